@@ -1,0 +1,1 @@
+"""The robot, tools and rig as data, with their typed loaders."""

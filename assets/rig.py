@@ -1,0 +1,161 @@
+"""The rig: everything about a site. `assets.rig_file.load_rig` reads one."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, PrivateAttr, model_validator
+
+from assets.errors import InputError
+from assets.robot import Robot, Tool
+from assets.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
+from assets.servo import Servo
+from assets.settings.cameras import CameraSettings
+from assets.settings.franky import FrankySettings
+from assets.settings.gello import GelloSettings
+from assets.settings.hand import HandSettings
+from assets.settings.policy import PolicySettings
+from assets.settings.realman import RealmanSettings
+
+ArmChoice = Literal["left", "right", "both"]
+Backend = Literal["sim", "realman", "franky"]
+HARDWARE_SPEED_SCALE = 0.25
+
+
+class JointSettings(Section):
+    """Limits that apply where they are stricter than the URDF's."""
+
+    speed_deg_s: PerJoint = (180.0,)
+    acceleration_deg_s2: PerJoint = (300.0,)
+    lower_deg: tuple[Number, ...] | None = None
+    upper_deg: tuple[Number, ...] | None = None
+    max_lead_deg: Positive = 10.0  # On hardware, how far a command may be from the measured joint.
+
+
+class Workspace(Section):
+    """Limits of the TCP target, in the arm's base frame."""
+
+    min_m: Vector3 = (-0.30, -0.70, 0.02)
+    max_m: Vector3 = (0.85, 0.70, 1.10)
+    cylinder_radius_m: NonNegative = 0.12
+    speed_m_s: Positive = 1.0
+    turn_deg_s: Positive = 180.0
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if any(low >= high for low, high in zip(self.min_m, self.max_m, strict=True)):
+            raise ValueError("min_m is not below max_m on every axis; swap them")
+        return self
+
+
+class QpSettings(Section):
+    """The auxiliary tasks of the `iterative` solver."""
+
+    j3_reference_deg: Number = -89.57
+    j3_weight: NonNegative = 1e-4
+    j4_min_deg: Number = 10.0
+    j4_warn_deg: Number = 25.0
+    j4_weight: NonNegative = 1e-4
+    manipulability_sigma_stop: NonNegative = 0.01
+    manipulability_sigma_warn: NonNegative = 0.04
+    manipulability_weight: NonNegative = 1e-4
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if abs(self.j4_warn_deg) <= abs(self.j4_min_deg):
+            raise ValueError("j4_warn_deg must be further from zero than j4_min_deg")
+        if self.manipulability_sigma_warn <= self.manipulability_sigma_stop:
+            raise ValueError("manipulability_sigma_warn must be above manipulability_sigma_stop")
+        return self
+
+
+class ArmConfig(Section):
+    robot: Robot
+    tool: Tool
+    mount: Pose  # The base in the world frame.
+    start_deg: tuple[Number, ...]
+    limits: JointSettings = JointSettings()
+    workspace: Workspace = Workspace()
+    speed_scale: Annotated[Positive, Field(le=1)] | None = None  # Unset: 1 in simulation, a quarter on hardware.
+    servo: Servo | None = None  # Unset: `fast` in simulation, no model on hardware.
+    host: str | None = None
+    qp: QpSettings = QpSettings()
+    realman: RealmanSettings = RealmanSettings()
+    franky: FrankySettings = FrankySettings()
+    hand: HandSettings = HandSettings()
+    gello: GelloSettings = GelloSettings()
+
+    @property
+    def start_rad(self) -> Array:
+        return np.radians(self.start_deg)
+
+    @model_validator(mode="after")
+    def _one_value_per_joint(self) -> Self:
+        count, limits = len(self.robot.joints), self.limits
+        exact = {"start_deg": self.start_deg, "limits.lower_deg": limits.lower_deg, "limits.upper_deg": limits.upper_deg}
+        rates = {"limits.speed_deg_s": limits.speed_deg_s, "limits.acceleration_deg_s2": limits.acceleration_deg_s2}
+        shared = rates | {
+            "robot.rotor_inertia_kg_m2": self.robot.rotor_inertia_kg_m2,
+            "robot.servo_damping_nms_rad": self.robot.servo_damping_nms_rad,
+        }
+        if self.servo:
+            shared |= {"servo.delay_s": self.servo.delay_s, "servo.lag_s": self.servo.lag_s}
+        for field, values in {**exact, **shared}.items():
+            if values is not None and len(values) != count and not (field in shared and len(values) == 1):
+                raise ValueError(f"{field} has {len(values)} values; give {count}, one per joint")
+        for field, values in rates.items():
+            if min(values) <= 0:
+                raise ValueError(f"{field} must be above zero")
+        if any(capsule.link > count for capsule in self.robot.capsules):
+            raise ValueError(f"robot.capsules names a link past the last; use 0 to {count}")
+        return self
+
+
+class Box(Section):
+    """An obstacle."""
+
+    name: str = "box"
+    pose: Pose  # Its centre in the world frame.
+    size_m: tuple[Positive, Positive, Positive]
+
+
+class Collisions(Section):
+    enabled: bool = True
+    margin_m: Annotated[Number, Field(ge=0.005, le=0.1)] = 0.01
+    table_height_m: Number | None = 0.0  # Null: no table.
+    boxes: Annotated[tuple[Box, ...], Field(max_length=200)] = ()
+
+
+class Rig(Section):
+    rate_hz: Annotated[Number, Field(ge=30, le=500)] = 90.0
+    command_timeout_s: Annotated[Positive, Field(le=2)] = 0.12
+    demo: str = "demo"  # The scenario that `twin.run` plays when it is given none.
+    arms: Annotated[dict[Literal["left", "right"], ArmConfig], Field(min_length=1)]
+    collisions: Collisions = Collisions()
+    cameras: dict[str, CameraSettings] = Field(default_factory=dict)
+    policy: PolicySettings = PolicySettings()
+
+    _source: str = PrivateAttr("default")
+    _stated: frozenset[str] = PrivateAttr(frozenset())
+
+    @property
+    def dt_s(self) -> float:
+        return 1 / self.rate_hz
+
+    @property
+    def source(self) -> str:
+        """The file or bundled name that this rig came from."""
+        return self._source
+
+    def stated(self, field: str) -> bool:
+        """Whether the user wrote this dotted field, such as `arms.left.mount`, rather than inheriting it."""
+        return field in self._stated
+
+    def arm(self, name: str) -> ArmConfig:
+        for key, config in self.arms.items():
+            if key == name:
+                return config
+        raise InputError(f"{self.source}: arms: has no arm '{name}'; use --arm {' or '.join(self.arms)}")
+
+    def select(self, choice: str) -> dict[str, ArmConfig]:
+        """The arms that `left`, `right` or `both` means, left first."""
+        return {name: self.arm(name) for name in (("left", "right") if choice == "both" else (choice,))}

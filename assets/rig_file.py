@@ -1,0 +1,132 @@
+"""Builds a `Rig` from a user's file, which states only what differs from a bundled rig."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from assets.errors import InputError, suggest
+from assets.rig import ArmConfig, Rig
+from assets.servo import SERVO_PRESETS, Servo
+from assets.yaml_file import read_yaml, validate
+
+ASSETS = Path(__file__).parent
+LOCAL_RIG = Path("rig.yaml")
+# A start this far outside a joint range is a pose that a real arm can be found in; further is a mistake.
+START_TOLERANCE_DEG = 3.0
+
+
+def _bundled(folder: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((ASSETS / folder).glob("*.yaml"))}
+
+
+def _merge(base: Any, change: Any) -> Any:
+    if not (isinstance(base, Mapping) and isinstance(change, Mapping)):
+        return change
+    return {**base, **{key: _merge(base.get(key), value) for key, value in change.items()}}
+
+
+def _fields(data: Any, prefix: str = "") -> Iterator[str]:
+    for key, value in data.items() if isinstance(data, Mapping) else ():
+        yield f"{prefix}{key}"
+        yield from _fields(value, f"{prefix}{key}.")
+
+
+def _expand_part(kind: str, part: Any, folder: Path, where: str) -> Any:
+    """A robot or tool given by name becomes its bundled data, with any fields beside the name on top."""
+    entry = {"name": part} if isinstance(part, str) else part
+    if not isinstance(entry, Mapping):
+        return entry
+    entry, known = dict(entry), _bundled(f"{kind}s")
+    if isinstance(entry.get("urdf"), str) and "urdf_package" not in entry:
+        entry["urdf"] = (folder / Path(entry["urdf"]).expanduser()).absolute()
+    name = str(entry.get("name"))
+    if name in known:
+        return _merge(_expand_part(kind, read_yaml(known[name]), known[name].parent, where), entry)
+    if "name" in entry and ("tcp" if kind == "tool" else "urdf") not in entry:
+        raise InputError(f"{where}.{kind}: no bundled {kind} '{name}'; {suggest(name, known)}")
+    return entry
+
+
+def _expand_servo(servo: Any, folder: Path, where: str) -> Any:
+    if not isinstance(servo, str):
+        return servo
+    if servo in SERVO_PRESETS:
+        return SERVO_PRESETS[servo].model_dump()
+    path = folder / Path(servo).expanduser()
+    if not path.is_file():
+        raise InputError(f"{where}.servo: '{servo}' is no preset or calibration file; {suggest(servo, SERVO_PRESETS)}")
+    return validate(Servo, read_yaml(path), path).model_dump()
+
+
+def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, source: str) -> dict[str, Any]:
+    merged: dict[str, Any] = _merge(base, layer)
+    if not isinstance(layer.get("arms"), Mapping):
+        return merged
+    for name, stated in layer["arms"].items():
+        where = f"{source}: arms.{name}"
+        if name not in ("left", "right"):
+            raise InputError(f"{where}: unknown key; {suggest(name, ('left', 'right'))}")
+        if stated is None:
+            # An empty `left:` is easily a slip, and dropping an arm also drops it as an obstacle.
+            raise InputError(f"{where}: is empty; give it settings, or write '{name}: absent' if there is no such arm")
+        if not isinstance(stated, Mapping):
+            continue
+        inherited = base.get("arms", {}).get(name, {})
+        arm = merged["arms"][name] = dict(merged["arms"][name])
+        for kind in {"robot", "tool"} & set(stated):
+            part = _expand_part(kind, stated[kind], folder, where)
+            # A part with a name of its own inherits nothing from the one it replaces.
+            arm[kind] = part if isinstance(part, Mapping) and "name" in part else _merge(inherited.get(kind), part)
+        if "servo" in stated:
+            arm["servo"] = _expand_servo(stated["servo"], folder, where)
+    merged["arms"] = {name: arm for name, arm in merged["arms"].items() if arm != "absent"}
+    return merged
+
+
+def joint_range_deg(arm: ArmConfig) -> tuple[Any, Any]:
+    """The stricter of the URDF's and the rig's ranges."""
+    chain, limits = arm.robot.chain, arm.limits
+    return (
+        np.maximum(np.degrees(chain.lower_rad), limits.lower_deg or -np.inf),
+        np.minimum(np.degrees(chain.upper_rad), limits.upper_deg or np.inf),
+    )
+
+
+def check_start(arm: ArmConfig, start_deg: tuple[float, ...], where: str) -> None:
+    """Refuses a start pose that this arm cannot be in."""
+    if len(start_deg) != len(arm.robot.joints):
+        raise InputError(f"{where}: has {len(start_deg)} values; give {len(arm.robot.joints)}, one per joint")
+    for joint, value, low, high in zip(arm.robot.joints, start_deg, *joint_range_deg(arm), strict=True):
+        if not low - START_TOLERANCE_DEG <= value <= high + START_TOLERANCE_DEG:
+            raise InputError(f"{where}: {joint} is {value:g}; keep it within {low:.0f} to {high:.0f} degrees")
+
+
+def load_rig(source: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Rig:
+    """The rig of a bundled name or a file; with neither, `rig.yaml` here or else the default one.
+
+    `overrides` has the shape of a rig file, and counts as stated by the user.
+    """
+    rigs = _bundled("rigs")
+    if source is None and LOCAL_RIG.is_file():
+        logging.getLogger("twin").warning("Using %s from the working directory", LOCAL_RIG)
+        source = LOCAL_RIG
+    name = "default" if source is None else str(source)
+    if name not in rigs and not Path(name).exists():
+        raise InputError(f"{name}: no such rig file or bundled rig; check the path, or {suggest(name, rigs)}")
+    user = {"extends": name} if name in rigs else read_yaml(Path(name))
+    base = str(user.pop("extends", "default"))
+    if base not in rigs:
+        raise InputError(f"{name}: extends: no bundled rig '{base}'; {suggest(base, rigs)}")
+
+    data = _overlay({}, read_yaml(rigs[base]), rigs[base].parent, base)
+    data = _overlay(data, user, Path(name).parent, name)
+    rig = validate(Rig, _overlay(data, overrides or {}, Path(), name), name)
+    rig._source, rig._stated = name, frozenset({*_fields(user), *_fields(overrides)})
+    for side, arm in rig.arms.items():
+        if (np.subtract(*joint_range_deg(arm)) >= 0).any():
+            raise InputError(f"{name}: arms.{side}.limits: leaves a joint no range; put lower_deg below upper_deg")
+        check_start(arm, arm.start_deg, f"{name}: arms.{side}.start_deg")
+    return rig

@@ -1,0 +1,34 @@
+"""How far an arm's joints trail their commands."""
+
+from typing import Literal
+
+from pydantic import field_validator
+
+from assets.schema import PerJoint, Section
+
+ServoName = Literal["ideal", "fast", "slow"]
+MAX_SERVO_TIME_S = 2.0
+
+
+class Servo(Section):
+    """A pure delay, then a first-order lag."""
+
+    delay_s: PerJoint
+    lag_s: PerJoint
+
+    @field_validator("delay_s", "lag_s")
+    @classmethod
+    def _in_seconds(cls, values: tuple[float, ...]) -> tuple[float, ...]:
+        if max(values) > MAX_SERVO_TIME_S:
+            raise ValueError(f"is over {MAX_SERVO_TIME_S:g}; write it in seconds")
+        return values
+
+    def scaled(self, factor: float) -> "Servo":
+        return Servo(delay_s=tuple(factor * t for t in self.delay_s), lag_s=tuple(factor * t for t in self.lag_s))
+
+
+SERVO_PRESETS: dict[str, Servo] = {
+    "ideal": Servo(delay_s=(0.0,), lag_s=(0.0,)),
+    "fast": Servo(delay_s=(0.028,), lag_s=(0.014,)),
+    "slow": Servo(delay_s=(0.150,), lag_s=(0.380,)),
+}

@@ -1,0 +1,1 @@
+"""The rig sections of devices and features, one file each."""

@@ -1,0 +1,7 @@
+"""Options of the Franka driver."""
+
+from assets.schema import Section
+
+
+class FrankySettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""A GELLO leader arm."""
+
+from assets.schema import Section
+
+
+class GelloSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""How a hand's motion maps to an arm."""
+
+from assets.schema import Section
+
+
+class HandSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Options of the RealMan driver."""
+
+from assets.schema import Section
+
+
+class RealmanSettings(Section):
+    pass

@@ -1,0 +1,1 @@
+"""Acceptance, the IK comparison and benchmarks."""

@@ -1,0 +1,1 @@
+"""The `Arm` interface and device drivers."""

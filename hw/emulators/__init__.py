@@ -1,0 +1,1 @@
+"""Emulators that speak each device's real wire protocol, on loopback or a pty."""

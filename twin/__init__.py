@@ -1,0 +1,1 @@
+"""The controller core, operator inputs and commands."""

@@ -1,0 +1,5 @@
+import sys
+
+from twin.calibrate import main
+
+sys.exit(main())

@@ -1,0 +1,49 @@
+"""What every command shares: argument parsing, logging, exit codes and confirmation."""
+
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import tyro
+
+from assets.errors import InputError, RunError
+
+Options = TypeVar("Options")
+
+
+def command(
+    options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None
+) -> int:
+    """Parse `argv` into the dataclass `options`, call `run`, and give the exit code."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("twin").setLevel(logging.INFO)
+    try:
+        return run(tyro.cli(options, args=argv, prog=prog, config=(tyro.conf.FlagCreatePairsOff,)))
+    except (InputError, RunError) as error:
+        print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 1
+
+
+def dispatch(modules: dict[str, str], prog: str, argv: Sequence[str] | None = None) -> int:
+    """Run `main(argv)` of the module that the first argument names. Only that one is imported."""
+    name, *rest = (sys.argv[1:] if argv is None else argv) or [""]
+    if name in modules:
+        code: int = __import__(modules[name], fromlist=["main"]).main(rest)
+        return code
+    asked = name in ("-h", "--help")
+    print(f"usage: {prog} {{{','.join(modules)}}} [--help] ...", file=sys.stdout if asked else sys.stderr)
+    return 0 if asked else 2
+
+
+def confirm(what: str, yes: bool) -> None:
+    """Show `what`, and go on only after a typed yes or with `--yes`."""
+    print(what, file=sys.stderr)
+    if yes:
+        return
+    print("Type yes to go on: ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() != "yes":
+        raise InputError("not confirmed, so nothing was moved; type yes, or pass --yes")

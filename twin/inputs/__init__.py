@@ -1,0 +1,1 @@
+"""Sources of targets. Each module has `open_input(session)`."""

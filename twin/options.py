@@ -1,0 +1,66 @@
+"""The arguments of `twin.run`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from assets.rig import ArmChoice, Backend
+from assets.servo import ServoName
+
+InputName = Literal["scenario", "xr", "webxr", "keyboard", "gello", "policy", "gizmo", "picker"]
+SolverName = Literal["predictive", "iterative", "single-step"]
+Frame = Literal["base", "world", "first"]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """Drive one or two arms, simulated or real, from a scenario, an operator or a policy."""
+
+    backend: Backend = "sim"
+    """What to drive."""
+    arm: ArmChoice = "right"
+    """Which of the rig's arms."""
+    input: InputName | None = None
+    """Where targets come from. Unset: a scenario in simulation, xr on hardware."""
+    scenario: str | None = None
+    """A scenario YAML, pose CSV or episode, or the name of a bundled scenario."""
+    frame: Frame = "base"
+    """The frame of the motion's poses: the arm's base, the rig's world, or fixed by an episode's first sample."""
+    solver: SolverName = "predictive"
+    """The IK method."""
+    servo: ServoName | None = None
+    """The simulated arm's lag. Unset: the rig's, or else fast."""
+    rig: str | None = None
+    """A rig file or a bundled rig's name. Unset: rig.yaml here, or else the default rig."""
+    host: str | None = None
+    """HOST[:PORT] of the arm; for both arms, LEFT,RIGHT."""
+    device: str | None = None
+    """The address of the input device."""
+    policy: str | None = None
+    """The ws:// address of a policy server."""
+    duration: float | None = None
+    """End the run after this many seconds."""
+    move_to_start: bool = False
+    """On hardware, first move slowly to the scenario's start."""
+    yes: bool = False
+    """Answer yes to every confirmation."""
+    realtime: bool = False
+    """Run a simulated scenario on the wall clock."""
+    view: bool = False
+    """Serve a live 3D view on loopback."""
+    view_port: int = 8080
+    """The port of that view; 0 picks a free one."""
+    trace: Path | None = None
+    """Write one CSV row per arm and cycle."""
+    record: Path | None = None
+    """Save episodes in this folder."""
+    cameras: bool = False
+    """Capture the rig's cameras."""
+    task: Literal["tomato"] | None = None
+    """Add a task scene to the simulation."""
+    seed: int = 0
+    """Seeds the task's placement."""
+    prompt: str = "pick the tomato and put it in the basket"
+    """The task text, for episodes and policies."""
+    json: bool = False
+    """Print the summary as JSON, and nothing else on stdout."""

@@ -1,0 +1,9 @@
+"""Emulated devices and a stand-in policy, on loopback or a pty."""
+
+from collections.abc import Sequence
+
+from twin.cli import dispatch
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return dispatch({name: f"twin.serve.{name}" for name in ("realman", "xr", "gello", "policy")}, "twin serve", argv)

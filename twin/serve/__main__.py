@@ -1,0 +1,5 @@
+import sys
+
+from twin.serve import main
+
+sys.exit(main())
