@@ -1,7 +1,44 @@
-"""How to talk to a policy server."""
+"""How to talk to a policy server, and how to follow its chunks."""
 
-from assets.schema import Section
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, StrictInt
+
+from assets.schema import NonNegative, Number, Positive, Section
+
+# A key of the request. A list nests: [images, cam_high] is request["images"]["cam_high"].
+Key = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda value: (value,) if isinstance(value, str) else value),
+    Field(min_length=1, max_length=4),
+]
+Row = Annotated[StrictInt, Field(ge=0, le=1000)]
 
 
 class PolicySettings(Section):
-    pass
+    state_key: Key = ("observation/state",)
+    # Camera name to key. Unset: `cam_high` and `cam_wrist` under the keys of openpi's LIBERO example.
+    image_keys: dict[str, Key] = Field(
+        default_factory=lambda: {"cam_high": ("observation/image",), "cam_wrist": ("observation/wrist_image",)}
+    )
+    prompt_key: Key = ("prompt",)
+    actions_key: str = "actions"
+    image_layout: Literal["hwc", "chw"] = "hwc"
+    image_size_px: Annotated[StrictInt, Field(ge=16, le=1024)] | None = None  # Fit into a square, padded with black.
+    joint_order: tuple[StrictInt | str, ...] | None = None  # Names, or numbers from 1. Unset: base to flange.
+
+    rate_hz: Annotated[Positive, Field(le=30)] = 5.0
+    timeout_s: Annotated[Positive, Field(le=10)] = 1.0
+    warm_up_s: Annotated[Positive, Field(le=600)] = 30.0  # For the first reply, which may wait for a compiler.
+
+    mode: Literal["aligned", "chase"] = "aligned"
+    fps: Annotated[Number, Field(ge=1, le=500)] = 30.0  # Of a chunk's rows.
+    look_ahead_frames: Row = 10
+    blend_s: Annotated[Positive, Field(le=2)] = 0.2
+    catch_up_deg_s: Positive = 30.0  # How fast the arm joins a chunk that begins far from it.
+    chase_row: Row = 10
+    chase_dynamics: Annotated[Positive, Field(le=1)] = 0.1
+
+    # Unset: 0.04, or four fifths of the stroke of a tool that is narrower than 0.05.
+    gripper_close_m: Annotated[Positive, Field(le=0.5)] | None = None
+    gripper_hysteresis_m: Annotated[NonNegative, Field(le=0.1)] = 0.005
