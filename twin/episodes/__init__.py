@@ -1,0 +1,1 @@
+"""Episodes on disk: their format, and how they are read."""

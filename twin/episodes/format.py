@@ -1,0 +1,68 @@
+"""The names in an episode file. docs/episodes.md describes each of them.
+
+One arm's fields and attributes lie at the root. With two arms, the groups `left` and `right` each hold that same
+layout. Cameras and the attributes of the whole take are always at the root.
+"""
+
+import re
+from pathlib import Path
+
+VERSION = 1
+FPS = 30
+LOOK_AHEAD_FRAMES = 10
+MIN_FRAMES = LOOK_AHEAD_FRAMES + 5
+
+# One row per frame, for each arm. Poses are of the tool TCP in the arm's base frame.
+QPOS = "observations/qpos"  # Measured joints, then the gripper's width in metres.
+ACTION = "action"  # The same values as sent; the measured ones where nothing was sent.
+TARGET_POSE = "debug/tcp/final_target_pose"
+CURRENT_POSE = "debug/tcp/current_pose"
+RAW_TARGET = "debug/qp/raw_target"
+SOLVED = "debug/qp/success"
+TIME_NS = "debug/timestamps/control_monotonic_ns"
+TELEOP_ACTIVE = "debug/flags/teleop_active"
+ACTION_VALID = "debug/flags/action_valid"
+COMMAND_SENT = "debug/flags/command_sent"
+FLAGS = (TELEOP_ACTIVE, ACTION_VALID, COMMAND_SENT)
+
+# One row per frame, under `cameras/NAME`. Row i belongs to frame i of that camera's video.
+CAMERAS = "cameras"
+CAPTURE_NS = "capture_monotonic_ns"
+
+# Attributes of each arm.
+ARM = "arm"  # As `arm_label` gives it.
+JOINT_NAMES = "joint_names"
+
+# Attributes of the take.
+FORMAT_VERSION = "format_version"
+ARMS = "arms"  # ["right"], ["left"] or ["left", "right"].
+SOURCE = "source"  # "teleoperation", "scripted", "policy", "replay" or "unknown".
+BACKEND = "backend"
+RIG = "rig"  # JSON.
+TASK = "task"  # The task text.
+SUCCESS = "success"  # Only where a task scene judged the take.
+RECOVERED = "recovered"
+
+
+def arm_label(arm: str, robot: str) -> str:
+    """Such as `right_rm75`."""
+    return f"{arm}_{robot}"
+
+
+def arm_group(arms: list[str], arm: str) -> str:
+    """The group that holds this arm's fields in an episode of `arms`, ending in a slash."""
+    return f"/{arm}/" if len(arms) > 1 else "/"
+
+
+def episode_path(folder: Path, number: int) -> Path:
+    return folder / f"episode_{number}.hdf5"
+
+
+def video_path(episode: Path, camera: str) -> Path:
+    return episode.with_suffix(f".{camera}.mp4")
+
+
+def episode_number(path: Path) -> int | None:
+    """Of an episode file or one of its videos."""
+    match = re.match(r"episode_(\d+)\.", path.name)
+    return int(match[1]) if match else None
