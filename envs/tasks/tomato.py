@@ -1,0 +1,139 @@
+"""Pick a cherry tomato from its plant and put it in a basket. Positions are in the arm's base frame."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from assets.errors import InputError
+from assets.poses import to_matrix
+from assets.rig import Rig
+from assets.schema import Array
+
+# Narrower than the width under which a policy's gripper counts as closed.
+RADIUS_M = 0.014
+MASS_KG = 0.015
+CENTER_M = np.array([0.34, 0.04, 0.15])
+SPREAD_M = np.array([0.03, 0.05, 0.02])  # The tomato hangs up to this far from the centre, along each axis.
+STEM_STIFFNESS_N_M = 200.0
+STEM_DAMPING_NS_M = 2.0
+STEM_BREAKS_N = 4.0
+BASKET_M = np.array([0.28, -0.17, 0.0])  # The middle of its floor.
+BASKET_HALF_WIDTH_M = 0.07
+BASKET_HEIGHT_M = 0.05
+WALL_M = 0.004
+RESTING_M_S = 0.05
+RESTING_FOR_S = 0.2
+
+_GEOM = mujoco.mjtGeom
+_LOOKS_ONLY = {"contype": 0, "conaffinity": 0, "mass": 0}
+_GREEN = (0.15, 0.5, 0.15, 1)
+
+
+class Tomato:
+    """Only contact and friction hold the tomato in the jaws. The stem is a spring that breaks."""
+
+    def __init__(self, rig: Rig, arm: str) -> None:
+        self.arm, self._mount = arm, rig.arm(arm).mount
+        self._base = to_matrix(self._mount)
+        table_m = rig.collisions.table_height_m
+        if self._base[2, 2] < 0.999 or (table_m is not None and table_m > self._mount[2] + WALL_M):
+            raise InputError(
+                f"{rig.source}: arms.{arm}.mount: the tomato task stands level with the base; "
+                "mount this arm upright, and not below the table"
+            )
+        self.success = False
+        self.attached = True
+        self._resting_since_s: float | None = None
+
+    def build(self, spec: Any) -> None:
+        x, y, z, qx, qy, qz, qw = self._mount
+        scene = spec.worldbody.add_body(name="task", pos=(x, y, z), quat=(qw, qx, qy, qz))
+        self._add_basket(scene.add_body(name="basket", pos=BASKET_M))
+        self._add_plant(scene.add_body(name="plant", pos=CENTER_M, gravcomp=1))
+        tomato = spec.worldbody.add_body(name="tomato")
+        tomato.add_freejoint(name="tomato")
+        tomato.add_site(name="tomato", group=4)
+        # Rolling friction lets it come to rest.
+        tomato.add_geom(
+            name="tomato",
+            size=(RADIUS_M, 0, 0),
+            mass=MASS_KG,
+            rgba=(0.9, 0.08, 0.05, 1),
+            condim=6,
+            friction=(1.0, 0.005, 0.002),
+            solref=(0.008, 1),
+            solimp=(0.98, 0.995, 0.001, 0.5, 2),
+            priority=1,
+        )
+        calyx = {"type": _GEOM.mjGEOM_ELLIPSOID, "pos": (0, 0, RADIUS_M), "size": (0.005, 0.005, 0.002)}
+        tomato.add_geom(**calyx, rgba=_GREEN, **_LOOKS_ONLY)
+        # At an impedance of one half, MuJoCo's soft constraint is a spring of twice the mass times `solref`.
+        stem = spec.add_equality(name="stem", type=mujoco.mjtEq.mjEQ_CONNECT, objtype=mujoco.mjtObj.mjOBJ_SITE)
+        stem.name1, stem.name2, stem.solimp = "tomato", "stem", (0.5, 0.5, 0.001, 0.5, 2)
+        stem.solref = (-STEM_STIFFNESS_N_M / (2 * MASS_KG), -STEM_DAMPING_NS_M / (2 * MASS_KG))
+        # Without the elliptic cone and a stiff friction, a pinched object creeps out of the jaws.
+        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
+        spec.option.timestep = 0.004
+
+    @staticmethod
+    def _add_basket(basket: Any) -> None:
+        half_m, rise_m = BASKET_HALF_WIDTH_M, BASKET_HEIGHT_M / 2
+        boxes = [((0, 0, WALL_M / 2), (half_m, half_m, WALL_M / 2))]
+        for side_m in (-half_m, half_m):
+            boxes += [((side_m, 0, rise_m), (WALL_M, half_m, rise_m)), ((0, side_m, rise_m), (half_m, WALL_M, rise_m))]
+        for position_m, size_m in boxes:
+            basket.add_geom(type=_GEOM.mjGEOM_BOX, pos=position_m, size=size_m, rgba=(0.15, 0.3, 0.7, 1))
+
+    @staticmethod
+    def _add_plant(plant: Any) -> None:
+        """Its origin is where the tomato hangs. It yields to any touch, so it has no contacts."""
+        # Nothing acts on these joints: they put the seeded placement into qpos.
+        for axis, name in zip(np.eye(3), "xyz", strict=True):
+            plant.add_joint(name=f"plant_{name}", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis, armature=1000)
+        plant.explicitinertial, plant.mass, plant.inertia, plant.ipos = True, 1, (1, 1, 1), (0, 0, 0)
+        plant.add_site(name="stem", group=4)
+        ground_m = -CENTER_M[2] - SPREAD_M[2]
+        stalks = [
+            ((0.09, 0, ground_m, 0.09, 0, 0.09), 0.005),
+            ((0.09, 0, 0.0, 0.02, 0, 0.03), 0.0025),
+            ((0.02, 0, 0.03, 0, 0, RADIUS_M), 0.0015),
+        ]
+        for ends_m, radius_m in stalks:
+            plant.add_geom(type=_GEOM.mjGEOM_CAPSULE, fromto=ends_m, size=(radius_m, 0, 0), rgba=_GREEN, **_LOOKS_ONLY)
+        for y_m, z_m in ((0.035, 0.07), (-0.035, 0.03), (0.035, -0.04)):
+            leaf = {"pos": (0.09, y_m, z_m), "size": (0.016, 0.033, 0.003), "euler": (700 * y_m, 15, 0)}
+            plant.add_geom(type=_GEOM.mjGEOM_ELLIPSOID, **leaf, rgba=_GREEN, **_LOOKS_ONLY)
+
+    def reset(self, model: Any, data: Any, rng: np.random.Generator) -> None:
+        shift_m = rng.uniform(-SPREAD_M, SPREAD_M)
+        data.qpos[model.joint("plant_x").qposadr[0] :][:3] = shift_m
+        self._joint, self._stem = data.joint("tomato"), model.equality("stem").id
+        self._joint.qpos[:3] = self._base[:3, :3] @ (CENTER_M + shift_m) + self._base[:3, 3]
+        self.success, self.attached, self._resting_since_s = False, True, None
+
+    @property
+    def position_m(self) -> Array:
+        """Of the tomato's centre."""
+        position_m: Array = (self._joint.qpos[:3] - self._base[:3, 3]) @ self._base[:3, :3]
+        return position_m
+
+    def step(self, model: Any, data: Any) -> None:
+        if self.attached:
+            rows = (data.efc_type == int(mujoco.mjtConstraint.mjCNSTR_EQUALITY)) & (data.efc_id == self._stem)
+            if np.linalg.norm(data.efc_force[rows]) > STEM_BREAKS_N:
+                self.attached = data.eq_active[self._stem] = False
+        if self.attached or not self._rests_in_basket(model, data):
+            self._resting_since_s = None
+        elif self._resting_since_s is None:
+            self._resting_since_s = data.time
+        self.success = self._resting_since_s is not None and data.time - self._resting_since_s >= RESTING_FOR_S
+
+    def _rests_in_basket(self, model: Any, data: Any) -> bool:
+        """Inside it, still, and touching nothing else: a tomato that the jaws hold there does not count."""
+        x_m, y_m, z_m = self.position_m - BASKET_M
+        if max(abs(x_m), abs(y_m)) > BASKET_HALF_WIDTH_M or not 0 < z_m < BASKET_HEIGHT_M:
+            return False
+        pairs, tomato = model.geom_bodyid[data.contact.geom], model.body("tomato").id
+        touching = set(pairs[(pairs == tomato).any(axis=1)].flat) - {tomato}
+        return touching == {model.body("basket").id} and bool(np.linalg.norm(self._joint.qvel[:3]) < RESTING_M_S)
