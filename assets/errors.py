@@ -27,5 +27,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"{error.name} is not installed; in the project's folder run: pip install \".[{extra}]\""
+            f'{error.name} is not installed; in the project\'s folder run: pip install ".[{extra}]"'
         ) from error

@@ -9,7 +9,7 @@ from assets.errors import InputError
 from assets.robot import Robot, Tool
 from assets.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
 from assets.servo import Servo
-from assets.settings.cameras import CameraSettings
+from assets.settings.cameras import Cameras
 from assets.settings.franky import FrankySettings
 from assets.settings.gello import GelloSettings
 from assets.settings.hand import HandSettings
@@ -91,7 +91,11 @@ class ArmConfig(Section):
     @model_validator(mode="after")
     def _one_value_per_joint(self) -> Self:
         count, limits = len(self.robot.joints), self.limits
-        exact = {"start_deg": self.start_deg, "limits.lower_deg": limits.lower_deg, "limits.upper_deg": limits.upper_deg}
+        exact = {
+            "start_deg": self.start_deg,
+            "limits.lower_deg": limits.lower_deg,
+            "limits.upper_deg": limits.upper_deg,
+        }
         rates = {"limits.speed_deg_s": limits.speed_deg_s, "limits.acceleration_deg_s2": limits.acceleration_deg_s2}
         shared = rates | {
             "robot.rotor_inertia_kg_m2": self.robot.rotor_inertia_kg_m2,
@@ -131,7 +135,7 @@ class Rig(Section):
     demo: str = "demo"  # The scenario that `twin.run` plays when it is given none.
     arms: Annotated[dict[Literal["left", "right"], ArmConfig], Field(min_length=1)]
     collisions: Collisions = Collisions()
-    cameras: dict[str, CameraSettings] = Field(default_factory=dict)
+    cameras: Cameras = Field(default_factory=dict)
     policy: PolicySettings = PolicySettings()
 
     _source: str = PrivateAttr("default")

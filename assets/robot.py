@@ -59,7 +59,7 @@ class Robot(Section):
             if package is None or package.origin is None:
                 raise InputError(
                     f"the {self.name} model comes from {self.urdf_package}; "
-                    f"in the project's folder run: pip install \".[{self.extra}]\""
+                    f'in the project\'s folder run: pip install ".[{self.extra}]"'
                 )
             path = Path(package.origin).parent / path
         return _read_chain(path, self.base_link, self.flange_link, self.joints)

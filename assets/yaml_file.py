@@ -88,6 +88,8 @@ def validate(model: type[Model], data: Any, source: object) -> Model:
         elif first["type"] == "model_type":
             message = f"is {first['input']!r:.40}; write 'key: value' lines under it"
         elif first["type"] not in ("unknown_key", "value_error"):
-            message = f"is {first['input']!r:.40}; {message.replace('Input should', 'it should').replace('tuple', 'list')}"
+            message = (
+                f"is {first['input']!r:.40}; {message.replace('Input should', 'it should').replace('tuple', 'list')}"
+            )
         field = ".".join(map(str, location))
         raise InputError(f"{source}: {field}: {message}" if field else f"{source}: {message}") from error

@@ -12,9 +12,7 @@ from assets.errors import InputError, RunError
 Options = TypeVar("Options")
 
 
-def command(
-    options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None
-) -> int:
+def command(options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None) -> int:
     """Parse `argv` into the dataclass `options`, call `run`, and give the exit code."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("twin").setLevel(logging.INFO)

@@ -1,0 +1,83 @@
+"""Poses as `x, y, z, qx, qy, qz, qw` arrays. Single poses use plain floats, which is several times faster."""
+
+import math
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from assets.schema import Array
+
+
+def to_matrix(pose: ArrayLike) -> Array:
+    matrix: Array = pin.XYZQUATToSE3(np.asarray(pose, float)).homogeneous
+    return matrix
+
+
+def from_matrix(matrix: Array) -> Array:
+    pose: Array = pin.SE3ToXYZQUAT(pin.SE3(matrix))
+    return pose
+
+
+def compose(outer: ArrayLike, inner: ArrayLike) -> Array:
+    """`inner`, which is given in the frame `outer`, in the frame that `outer` is given in."""
+    return from_matrix(to_matrix(outer) @ to_matrix(inner))
+
+
+def inverse(pose: ArrayLike) -> Array:
+    inverted: Array = pin.SE3ToXYZQUAT(pin.XYZQUATToSE3(np.asarray(pose, float)).inverse())
+    return inverted
+
+
+def difference(start: Array, end: Array) -> Array:
+    """The shift and the shortest rotation vector from `start` to `end`, along the axes of their common frame."""
+    x0, y0, z0, a, b, c, d = start.tolist()
+    x1, y1, z1, e, f, g, h = end.tolist()
+    x, y, z = d * e - h * a - f * c + g * b, d * f - h * b - g * a + e * c, d * g - h * c - e * b + f * a
+    w = h * d + e * a + f * b + g * c
+    sine = math.hypot(x, y, z)
+    scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
+    return np.array((x1 - x0, y1 - y0, z1 - z0, scale * x, scale * y, scale * z))
+
+
+def displace(pose: Array, step: Array) -> Array:
+    """`pose` after a shift and rotation vector: the inverse of `difference`."""
+    x0, y0, z0, a, b, c, d = pose.tolist()
+    dx, dy, dz, x, y, z = step.tolist()
+    angle = math.hypot(x, y, z)
+    scale, w = math.sin(angle / 2) / angle if angle else 0.0, math.cos(angle / 2)
+    x, y, z = scale * x, scale * y, scale * z
+    a, b, c, d = (
+        w * a + d * x + y * c - z * b,
+        w * b + d * y + z * a - x * c,
+        w * c + d * z + x * b - y * a,
+        w * d - x * a - y * b - z * c,
+    )
+    norm = math.hypot(a, b, c, d)
+    return np.array((x0 + dx, y0 + dy, z0 + dz, a / norm, b / norm, c / norm, d / norm))
+
+
+def pose_error(first: Array, second: Array) -> tuple[Array, Array]:
+    """Distance in metres and shortest angle in radians, between two poses or two stacks of them."""
+    a, b = first[..., 3:], second[..., 3:]
+    apart, together = np.linalg.norm(a - b, axis=-1), np.linalg.norm(a + b, axis=-1)
+    angle_rad = 4 * np.arctan2(np.minimum(apart, together), np.maximum(apart, together))
+    return np.linalg.norm(first[..., :3] - second[..., :3], axis=-1), angle_rad
+
+
+def interpolate(start: Array, end: Array, fraction: ArrayLike) -> Array:
+    """Linear in position and shortest-arc SLERP in orientation. Poses and fractions may be stacks."""
+    s = np.asarray(fraction, float)[..., None]
+    a, b = start[..., 3:], end[..., 3:]
+    cosine = (a * b).sum(-1, keepdims=True)
+    turns = np.arccos(np.minimum(np.abs(cosine), 1)) / np.pi
+    quaternion = (1 - s) * np.sinc((1 - s) * turns) * a + np.where(cosine < 0, -s, s) * np.sinc(s * turns) * b
+    quaternion /= np.linalg.norm(quaternion, axis=-1, keepdims=True)
+    return np.concatenate([start[..., :3] + s * (end[..., :3] - start[..., :3]), quaternion], axis=-1)
+
+
+def transform(outer: ArrayLike, poses: Array) -> Array:
+    """`compose` for a stack of poses."""
+    matrix, (x, y, z, w) = to_matrix(outer), np.asarray(outer, float)[3:]
+    product = np.array([[w, -z, y, x], [z, w, -x, y], [-y, x, w, z], [-x, -y, -z, w]])
+    return np.hstack([poses[:, :3] @ matrix[:3, :3].T + matrix[:3, 3], poses[:, 3:] @ product.T])

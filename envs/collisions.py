@@ -1,0 +1,139 @@
+"""Distances between the arms, their tools and the surroundings, from MuJoCo's collision routines."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from assets.rig import Rig
+from assets.schema import Array
+from envs.scene import add_arm, add_surroundings, can_collide
+from envs.tool_model import add_tool_envelope
+
+# The jaws may come this near the table, so that they can pick things up from it.
+JAW_TABLE_MARGIN_M = 0.003
+
+
+class _Part(NamedTuple):
+    label: str
+    geom: Any
+    arm: str | None = None
+    link: int = 0
+
+
+class Nearby(NamedTuple):
+    """Places where two parts are near each other."""
+
+    spare_m: Array  # Distance beyond the margin; negative inside it.
+    gradient_m_rad: Array  # Of each distance, by the stacked joints.
+    pairs: Array  # Indices into `CollisionModel.labels`.
+
+
+class CollisionModel:
+    """Joint vectors are the driven arms' joints, stacked in the given order. Other arms stand at their start pose.
+
+    Pairs count as near while they are less than `reach_m` beyond their margin.
+    """
+
+    def __init__(self, rig: Rig, driven: Sequence[str], reach_m: float = 0.0) -> None:
+        spec = mujoco.MjSpec()
+        parts = [_Part(*found) for found in add_surroundings(spec, rig)]
+        order = [*driven, *(name for name in rig.arms if name not in driven)]
+        for name in order:
+            arm = rig.arm(name)
+            capsules, tool = add_arm(spec, name, arm, visual=False)
+            links = arm.robot.chain.links
+            parts += [_Part(f"{name} {links[link]}", geom, name, link) for link, geom in capsules]
+            housing, jaws = add_tool_envelope(tool, arm.tool, f"{name}/")
+            parts += [_Part(f"{name} tool", housing, name, len(links)), _Part(f"{name} jaws", jaws, name, len(links))]
+
+        pairs = [pair for pair in itertools.combinations(parts, 2) if self._can_meet(rig, driven, *pair)]
+        self.labels = [f"{second.label} near {first.label}" for first, second in pairs]
+        margins_m = [
+            JAW_TABLE_MARGIN_M if a.geom.name == "table" and b.geom.name.endswith("/jaws") else rig.collisions.margin_m
+            for a, b in pairs
+        ]
+        for part in parts:
+            part.geom.contype = part.geom.conaffinity = 0
+        for (first, second), margin_m in zip(pairs, margins_m, strict=True):
+            spec.add_pair(geomname1=first.geom.name, geomname2=second.geom.name, margin=margin_m + reach_m)
+        self._model = spec.compile()
+        self._data = mujoco.MjData(self._model)
+        self._margins_m = np.array(margins_m)
+        self._pair_of = np.zeros((self._model.ngeom,) * 2, int)
+        for index, (first, second) in enumerate(pairs):
+            self._pair_of[first.geom.id, second.geom.id] = self._pair_of[second.geom.id, first.geom.id] = index
+
+        self._data.qpos[:] = np.concatenate([rig.arm(name).start_rad for name in order])
+        owners = [(name, joint) for name in driven for joint in range(len(rig.arm(name).robot.joints))]
+        self.slices = {
+            name: slice(owners.index((name, 0)), owners.index((name, 0)) + len(rig.arm(name).robot.joints))
+            for name in driven
+        }
+        self._joints_rad = self._data.qpos[: len(owners)]
+        self._axes, self._anchors_m = self._data.xaxis[: len(owners)], self._data.xanchor[: len(owners)]
+        self._moves = np.zeros((self._model.ngeom, len(owners)))
+        for part in parts:
+            self._moves[part.geom.id] = [name == part.arm and joint < part.link for name, joint in owners]
+        # How far from each joint's axis any part that it moves can be.
+        self.lever_m = np.concatenate([self._levers_m(rig, name) for name in driven])
+
+    @staticmethod
+    def _can_meet(rig: Rig, driven: Sequence[str], first: _Part, second: _Part) -> bool:
+        if not any(part.arm in driven and part.link > 0 for part in (first, second)):
+            return False
+        if first.arm is not None and first.arm == second.arm:
+            return can_collide(rig.arm(first.arm).robot, first.link, second.link)
+        return True
+
+    def _levers_m(self, rig: Rig, name: str) -> Array:
+        mujoco.mj_kinematics(self._model, self._data)
+        tool = rig.arm(name).tool
+        points_m = np.vstack([self._anchors_m[self.slices[name]], self._data.site(f"{name}/tcp").xpos])
+        lengths_m = np.linalg.norm(np.diff(points_m, axis=0), axis=1)
+        return np.cumsum(lengths_m[::-1])[::-1] + tool.stroke_m / 2 + tool.radius_m
+
+    def stack(self, joints_rad: Mapping[str, Array]) -> Array:
+        return np.concatenate([joints_rad[name] for name in self.slices])
+
+    def is_clear(self, joints_rad: Array) -> bool:
+        """Whether no pair is near."""
+        self._joints_rad[:] = joints_rad
+        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_collision(self._model, self._data)
+        return not self._data.ncon
+
+    def _spare(self) -> tuple[Array, Any]:
+        contact = self._data.contact
+        pairs = self._pair_of[contact.geom1, contact.geom2]
+        return contact.dist - self._margins_m[pairs], pairs
+
+    def intrusion_m(self, path_rad: Sequence[Array]) -> Array | None:
+        """For each pair, how far it gets inside its margin anywhere on a path; None if none does."""
+        deepest_m = None
+        for joints_rad in path_rad:
+            if not self.is_clear(joints_rad):
+                deepest_m = np.zeros(len(self.labels)) if deepest_m is None else deepest_m
+                spare_m, pairs = self._spare()
+                np.maximum.at(deepest_m, pairs, -spare_m)
+        return deepest_m
+
+    def nearby(self, joints_rad: Array) -> Nearby | None:
+        if self.is_clear(joints_rad):
+            return None
+        contact = self._data.contact
+        spare_m, pairs = self._spare()
+        normals = contact.frame[:, :3]
+        # n . (axis x (point - anchor)), split so that it is two matrix products.
+        rates = _cross(contact.pos, normals) @ self._axes.T + normals @ _cross(self._anchors_m, self._axes).T
+        return Nearby(spare_m, rates * (self._moves[contact.geom2] - self._moves[contact.geom1]), pairs)
+
+
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
+
+
+def _cross(first: Array, second: Array) -> Array:
+    """`np.cross` of rows, at a fifth of its cost."""
+    return (first[:, :, None] * second[:, None, :]).reshape(-1, 9) @ _LEVI_CIVITA

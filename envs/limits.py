@@ -1,0 +1,118 @@
+"""The one implementation of the joint limits: position with braking distance, speed and acceleration."""
+
+import numpy as np
+
+from assets.rig import ArmConfig
+from assets.rig_file import joint_range_deg
+from assets.schema import Array
+from hw.arm import JointLimits
+
+# Keeps rounding from carrying a command past a limit.
+_INSIDE = 1e-9
+_SIDES = np.array([[-1.0], [1.0]])
+
+
+def joint_limits(arm: ArmConfig, speed_scale: float = 1.0) -> JointLimits:
+    """The stricter of the URDF's and the rig's limits. The scale spares acceleration, so braking stays strong."""
+    lower_rad, upper_rad = np.radians(joint_range_deg(arm))
+    speed_rad_s = np.minimum(arm.robot.chain.speed_rad_s, np.radians(arm.limits.speed_deg_s))
+    acceleration_rad_s2 = np.radians(arm.limits.acceleration_deg_s2) * np.ones_like(speed_rad_s)
+    return JointLimits(lower_rad, upper_rad, speed_scale * speed_rad_s, acceleration_rad_s2)
+
+
+def stricter(first: JointLimits, second: JointLimits) -> JointLimits:
+    return JointLimits(np.maximum(first.lower_rad, second.lower_rad), *np.minimum(first[1:], second[1:]))
+
+
+class JointLimiter:
+    """Turns a stream of targets into commands inside the limits.
+
+    A stream that already obeys them passes unchanged. Any other is followed as fast as braking in time allows.
+    A joint outside its range may stay or come back, never go further out.
+    """
+
+    def __init__(self, limits: JointLimits, dt_s: float, max_lead_rad: float = np.inf) -> None:
+        self.limits, self._dt_s, self._max_lead_rad = limits, dt_s, max_lead_rad
+        self._range_rad = np.array([-limits.lower_rad, limits.upper_rad]) - _INSIDE
+        self._speed_rad_s = limits.speed_rad_s * (1 - _INSIDE)
+        self._change_rad_s = limits.acceleration_rad_s2 * dt_s * (1 - _INSIDE)
+        self._change_rad = self._change_rad_s * dt_s
+        self.reset(np.zeros_like(limits.lower_rad))
+
+    def reset(self, joints_rad: Array) -> None:
+        """Start at rest at these joints."""
+        self.position_rad = self._target_rad = np.array(joints_rad, float)
+        self.velocity_rad_s = self._target_step_rad = np.zeros_like(self.position_rad)
+        self.limiting = ""  # The limit that changed the last target, if any.
+        self.update_box()
+
+    def update_box(self, measured_rad: Array | None = None) -> None:
+        """Set `low_rad_s` and `high_rad_s`, the velocities that the next command may have."""
+        self._room_rad = self._range_rad - _SIDES * self.position_rad
+        room_rad = self._room_rad
+        if measured_rad is not None and self._max_lead_rad < np.inf:
+            room_rad = np.minimum(room_rad, _SIDES * (measured_rad - self.position_rad) + self._max_lead_rad - _INSIDE)
+        self._cap_rad_s = np.minimum(self._braking_speed(np.maximum(room_rad, 0)), self._speed_rad_s)
+        outward_rad_s = _SIDES * self.velocity_rad_s
+        box = np.maximum(
+            np.minimum(self._cap_rad_s, outward_rad_s + self._change_rad_s), outward_rad_s - self._change_rad_s
+        )
+        self.low_rad_s: Array = -box[0]
+        self.high_rad_s: Array = box[1]
+
+    def _braking_speed(self, distance_rad: Array) -> Array:
+        """The highest speed whose step, plus the steps of braking after it, fits in the distance."""
+        distance = distance_rad / self._change_rad
+        steps = np.floor(np.sqrt(2 * distance + 0.25) + 0.5)
+        speed_rad_s: Array = self._change_rad_s * (distance / steps + 0.5 * steps - 0.5)
+        return speed_rad_s
+
+    def braking_velocity(self) -> Array:
+        """The next velocity if every joint brakes as hard as it may."""
+        return np.minimum(np.maximum(self.low_rad_s, 0), self.high_rad_s)
+
+    def velocity_for(self, target_rad: Array) -> Array:
+        """The next velocity toward this target. Call it once per cycle."""
+        if not np.isfinite(target_rad).all():
+            self.limiting = "invalid target"
+            return self.braking_velocity()
+        asked_rad = target_rad
+        # The range is widened to where the joint is, so that holding still outside it moves nothing.
+        lower_rad = np.minimum(self.limits.lower_rad, self.position_rad)
+        target_rad = np.minimum(np.maximum(target_rad, lower_rad), np.maximum(self.limits.upper_rad, self.position_rad))
+        # Feed forward only motion that the last two steps agree on, so that a jump is not taken for speed.
+        step_rad, last_rad = target_rad - self._target_rad, self._target_step_rad
+        forward_rad = np.minimum(np.maximum(step_rad, np.minimum(last_rad, 0)), np.maximum(last_rad, 0))
+        self._target_rad, self._target_step_rad = target_rad, step_rad
+        error_rad = target_rad - self.position_rad - forward_rad
+        wanted_rad_s = forward_rad / self._dt_s + np.copysign(self._braking_speed(np.abs(error_rad)), error_rad)
+        velocity_rad_s: Array = np.minimum(np.maximum(wanted_rad_s, self.low_rad_s), self.high_rad_s)
+        missed_rad = asked_rad - self.position_rad - velocity_rad_s * self._dt_s
+        joint = int(np.abs(missed_rad).argmax())
+        self.limiting = self.cause(joint, missed_rad[joint] > 0) if abs(missed_rad[joint]) > 1e-7 else ""
+        return velocity_rad_s
+
+    def cause(self, joint: int, upward: bool) -> str:
+        """The limit that bounds this joint's next velocity on that side."""
+        side = int(upward)
+        cap_rad_s = self._cap_rad_s[side, joint]
+        if cap_rad_s > _SIDES[side, 0] * self.velocity_rad_s[joint] + self._change_rad_s[joint]:
+            kind = "acceleration"
+        elif cap_rad_s == self._speed_rad_s[joint]:
+            kind = "speed"
+        elif cap_rad_s < self._braking_speed(np.maximum(self._room_rad[side], 0))[joint]:
+            kind = "lead"
+        else:
+            kind = "range"
+        return f"joint {joint + 1} {kind}"
+
+    def commit(self, velocity_rad_s: Array) -> Array:
+        """Take one step at this velocity and return the command. `update_box` comes before the next."""
+        self.velocity_rad_s = velocity_rad_s
+        self.position_rad = self.position_rad + velocity_rad_s * self._dt_s
+        return self.position_rad
+
+    def step(self, target_rad: Array) -> Array:
+        command_rad = self.commit(self.velocity_for(target_rad))
+        self.update_box()
+        return command_rad

@@ -1,0 +1,19 @@
+"""The `twin` console script."""
+
+import sys
+
+from twin.cli import dispatch
+
+COMMANDS = {
+    **{name: f"twin.{name}" for name in ("run", "serve", "doctor", "calibrate", "export", "trials")},
+    "recover": "twin.record.recover",
+    **{name: f"experiments.{name}" for name in ("acceptance", "benchmark", "ik_comparison")},
+}
+
+
+def main() -> int:
+    return dispatch(COMMANDS, "twin")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,197 @@
+"""Wires a run together from its options, and makes sure that it ends with the arms stopped."""
+
+import contextlib
+import gc
+import importlib
+import logging
+import math
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from assets.errors import InputError, RunError
+from assets.rig import Rig
+from assets.rig_file import load_rig
+from envs.env import ArmEnv
+from twin.core import Core
+from twin.cycle import Event, Input, Observer, State
+from twin.inputs.scenario import ScenarioInput
+from twin.loop import STOP_REQUESTED, cycles
+from twin.options import RunOptions
+from twin.scenario import Scenario, load_scenario
+from twin.session import Session
+from twin.solvers import make_solver
+from twin.status import Status
+from twin.summary import Summary, Tally
+from twin.supervisor import RELEASED
+from twin.terminal import Signals, key_reader
+from twin.trace import Trace
+
+_log = logging.getLogger("twin")
+
+
+def _complete(options: RunOptions) -> RunOptions:
+    """Fills in what the options imply, and refuses those that contradict each other."""
+    simulated = options.backend == "sim"
+    if options.input is None:
+        if options.policy:
+            options = replace(options, input="policy")
+        elif options.scenario is not None:
+            options = replace(options, input="scenario" if simulated else None)
+        else:
+            options = replace(options, input=("gizmo" if options.view else "scenario") if simulated else "xr")
+    for wrong, message in (
+        (options.input is None, "--scenario: would move a real arm by itself; add --input scenario"),
+        (options.scenario is not None and options.input != "scenario", "--scenario: needs --input scenario"),
+        (options.policy and options.input != "policy", "--policy: needs --input policy"),
+        (simulated and options.host, "--host: is for a real arm; add --backend realman or franky"),
+        (not simulated and options.input in ("gizmo", "picker"), f"--input {options.input}: needs --backend sim"),
+        (options.duration is not None and not 0 < options.duration < math.inf, "--duration: give seconds above 0"),
+        (options.seed < 0, "--seed: give a number from 0 up"),
+    ):
+        if wrong:
+            raise InputError(message)
+    return replace(
+        options,
+        view=options.view or options.input == "gizmo",
+        cameras=options.cameras or options.input == "policy",
+        task=options.task or ("tomato" if options.input == "picker" else None),
+    )
+
+
+def _load_scenarios(options: RunOptions, rig: Rig) -> dict[str, Scenario]:
+    if options.input != "scenario":
+        return {}
+    found = {
+        arm: load_scenario(options.scenario or rig.demo, rig, arm, options.frame) for arm in rig.select(options.arm)
+    }
+    read = {path.resolve() for each in found.values() for path in (each.path, each.motion_path) if path}
+    if options.trace and options.trace.resolve() in read:
+        raise InputError(f"{options.trace}: --trace: would overwrite the motion being played; choose another file")
+    return found
+
+
+class _Run:
+    def __init__(self, options: RunOptions, rig: Rig, scenarios: Mapping[str, Scenario]) -> None:
+        self.options, self._scenarios = options, scenarios
+        wall_clock = options.realtime or options.view or options.input not in ("scenario", "picker")
+        self.env = ArmEnv(options.backend, options.arm, rig, options.servo, options.host, wall_clock, options.task)
+        self.session = Session(options, rig, self.env.configs, self.env, self.env.pacer is not None)
+        self.tally = Tally(self.env)
+        self.ended_by, self.exit_code, self.wall_s = "", 0, 0.0
+
+    def open(self, closing: contextlib.ExitStack, extra: Sequence[Observer]) -> tuple[Core, Input, list[Observer]]:
+        """Everything that can be refused is opened before a real arm is connected."""
+        options, session, env = self.options, self.session, self.env
+        solvers = {name: make_solver(options.solver, env, name) for name in env.configs}
+        start_rad = {name: scenario.start_rad for name, scenario in self._scenarios.items()}
+        source: Input | None = None
+        if self._scenarios:
+            source = player = ScenarioInput(self._scenarios, env)
+            solvers = {name: player.staged(solver) for name, solver in solvers.items()}
+        if not env.hardware:
+            env.reset(seed=options.seed, options={"start_rad": start_rad})
+
+        def opened(observer: Observer) -> Observer:
+            closing.callback(observer.close)
+            return observer
+
+        if options.cameras:
+            session.cameras = opened(importlib.import_module("twin.cameras").open_cameras(session))
+        if options.view:
+            session.view = opened(importlib.import_module("twin.view").open_view(session))
+        source = source or importlib.import_module(f"twin.inputs.{options.input}").open_input(session)
+        closing.callback(source.close)
+        recorder = options.record and opened(importlib.import_module("twin.record").open_recorder(session, source))
+        if env.hardware:
+            from twin import preflight
+
+            preflight.confirm_run(session)
+            env.reset()
+            if start_rad:
+                preflight.reach_start(session, start_rad)
+        joint_count = max(len(config.robot.joints) for config in env.configs.values())
+        trace = options.trace and opened(Trace(options.trace, joint_count))
+        status = opened(Status()) if sys.stderr.isatty() else None
+        observers = (session.cameras, recorder, trace, session.view, self.tally, status, *extra)
+        return Core(env, solvers), source, [observer for observer in observers if observer]
+
+    def loop(self, core: Core, source: Input, observers: Sequence[Observer], signals: Signals) -> None:
+        env, started_s = self.env, time.perf_counter()
+        last_index = math.inf if self.options.duration is None else self.options.duration * env.rig.rate_hz - 1
+        with contextlib.ExitStack() as ending:
+            read_keys = ending.enter_context(key_reader(self.session.wall_clock))
+            if env.pacer:
+                # A full collection of everything that was imported would take several cycles.
+                gc.freeze()
+                ending.callback(gc.unfreeze)
+                env.pacer.restart()
+            signals.defer()
+            for cycle in cycles(core, source, self.session.events, read_keys):
+                for observer in observers:
+                    observer.observe(cycle)
+                self.wall_s = time.perf_counter() - started_s
+                if signals.received:
+                    return self.end(signals.received, failed=not source.operated)
+                if env.hardware and env.fault:
+                    return self.end(env.fault, failed=True)
+                if Event.STOP in cycle.events and not source.operated:
+                    return self.end(STOP_REQUESTED, failed=True)
+                if cycle.index >= last_index:
+                    source.finished = True
+        for name, view in core.views().items():
+            self.tally.arms[name].reached(view.tcp_pose)
+        stopped = [arm.supervisor.stop_reason for arm in core.arms.values() if arm.supervisor.state is State.STOPPED]
+        faults = [reason for reason in (*stopped, env.fault) if reason not in ("", RELEASED)]
+        timed_out = self.tally.cycles > last_index
+        if faults and not (timed_out and source.operated and not env.fault):
+            return self.end(faults[0], failed=True)
+        return self.end("the set duration" if timed_out else f"the end of the {self.options.input}", failed=False)
+
+    def end(self, reason: str, failed: bool) -> None:
+        """The first reason stands, unless a later one is the first failure."""
+        if not self.ended_by or (failed and not self.exit_code):
+            self.ended_by, self.exit_code = reason, int(failed)
+        self.env.stop(reason)
+
+    def summary(self) -> Summary:
+        options, env, tally = self.options, self.env, self.tally
+        task = env.world.task if env.world else None
+        return Summary(
+            *(self.exit_code, self.ended_by, options.backend, str(options.input), options.solver, env.rig.source),
+            *(tally.cycles, tally.cycles / env.rig.rate_hz, self.wall_s, tally.late_cycles),
+            arms={name: arm.summary() for name, arm in tally.arms.items()},
+            stops=env.stops,
+            success=None if task is None else task.success,
+        )
+
+
+def run(options: RunOptions, rig: Rig | None = None, observers: Sequence[Observer] = ()) -> Summary:
+    """All of `twin.run`. What goes wrong before the first cycle is raised; after that it is in the summary."""
+    options, rig = _complete(options), rig or load_rig(options.rig)
+    if options.backend != "sim":
+        from twin import preflight
+
+        preflight.check(options, rig)
+    current = _Run(options, rig, _load_scenarios(options, rig))
+    started = False
+    with Signals() as signals:
+        try:
+            with contextlib.ExitStack() as closing:
+                try:
+                    parts = current.open(closing, observers)
+                    started = True
+                    current.loop(*parts, signals)
+                except Exception as error:
+                    current.end(str(error) if isinstance(error, RunError | InputError) else repr(error), failed=True)
+                    raise
+                finally:
+                    signals.defer()
+                    current.env.close(signals.received or "shutdown")
+        except Exception as error:
+            if not started:
+                raise
+            _log.error("error: %s", error, exc_info=not isinstance(error, RunError | InputError))
+            current.end(str(error), failed=True)
+    return current.summary()

@@ -1,0 +1,49 @@
+"""The IK methods. Each turns one TCP target into one joint target."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from importlib import metadata
+
+from assets.errors import InputError, suggest
+from assets.schema import Array
+from envs.env import ArmEnv, ArmState
+
+SOLVERS = ("predictive", "iterative", "single-step")
+PLACO_VERSION = "0.9.4"
+
+
+class SolveError(RuntimeError):
+    """A solve gave no usable result."""
+
+
+class Solver(ABC):
+    max_steps = 1  # How many cycles' worth of joint speed its result may lie from where it started.
+    from_measured = True  # It starts from the measured joints; otherwise from the last command.
+    limiting = ""  # What held back the last solve, if the solver knows.
+
+    def reset(self, joints_rad: Array) -> None:  # noqa: B027
+        """Output was switched on, with the arm at these joints."""
+
+    @abstractmethod
+    def solve(self, target_pose: Array, arms: Mapping[str, ArmState]) -> Array:
+        """The joint target for this cycle. `arms` holds every driven arm, each with valid feedback."""
+
+
+def check_placo() -> None:
+    if (found := metadata.version("placo")) != PLACO_VERSION:
+        raise InputError(f"Placo is {found}; install the pinned one: pip install placo=={PLACO_VERSION}")
+
+
+def make_solver(method: str, env: ArmEnv, arm: str) -> Solver:
+    from twin.solvers.iterative import IterativeSolver
+    from twin.solvers.predictive import PredictiveSolver
+    from twin.solvers.single_step import SingleStepSolver
+
+    check_placo()
+    if method == "predictive":
+        return PredictiveSolver(env.rig, arm, list(env.configs), env.servos[arm])
+    if method == "iterative":
+        return IterativeSolver(env.rig, arm)
+    if method == "single-step":
+        return SingleStepSolver(env.rig, arm)
+    raise InputError(f"solver: '{method}' is unknown; {suggest(method, SOLVERS)}")

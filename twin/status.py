@@ -1,0 +1,50 @@
+"""A live status line on the terminal."""
+
+import math
+import os
+import sys
+import threading
+
+from assets.poses import pose_error
+from twin.cycle import Cycle, Observer, State
+
+REFRESH_S = 0.2
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def describe(cycle: Cycle) -> str:
+    parts = [f"{cycle.t_s:6.1f} s"]
+    for name, arm in cycle.arms.items():
+        text = f"{name}: {arm.state}"
+        if arm.goal_pose is not None and arm.tcp_pose is not None:
+            distance_m, angle_rad = pose_error(arm.goal_pose, arm.tcp_pose)
+            text += f" {distance_m * 1e3:5.1f} mm {math.degrees(angle_rad):4.1f}°"
+        note = arm.limiting if arm.state in (State.ACTIVE, State.HOLDING) else arm.stop_reason
+        parts.append(f"{text} ({note})" if note else text)
+    return "  |  ".join([*parts, f"late {cycle.late_cycles}"])
+
+
+class Status(Observer):
+    """Drawn by a thread, since a paused terminal blocks whoever writes to it."""
+
+    def __init__(self) -> None:
+        self._cycle: Cycle | None = None
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._draw, daemon=True)
+        self._thread.start()
+
+    def observe(self, cycle: Cycle) -> None:
+        self._cycle = cycle
+
+    def _draw(self) -> None:
+        while not self._done.wait(REFRESH_S):
+            if self._cycle is not None:
+                width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+                line = "".join(filter(str.isprintable, describe(self._cycle)))[: width - 1]
+                print(_CLEAR_LINE + line, end="\r", file=sys.stderr, flush=True)
+        if self._cycle is not None:
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        self._done.set()
+        self._thread.join(1)
