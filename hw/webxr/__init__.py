@@ -1,0 +1,1 @@
+"""The WebXR page and the server that takes its pose messages."""

@@ -1,0 +1,139 @@
+"""The reader process of `--input webxr`, started by `hw.xr.Reader`: serves the page and passes its poses on."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import math
+import secrets
+import socket
+import ssl
+import sys
+import time
+from collections import deque
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import parse_qs
+
+from pydantic import ValidationError
+from websockets import CloseCode, ConnectionClosed, Request, Response
+from websockets.asyncio.server import ServerConnection, broadcast, serve
+
+from hw.webxr.messages import MAX_BYTES, MAX_PER_SECOND, PoseMessage, describe
+from hw.xr import Link, Lost
+
+MAX_CLIENTS = 8
+FILES = {"/": ("page.html", "text/html"), "/page.js": ("page.js", "text/javascript")}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+class Server:
+    """Every client is sent the arms' status. The first to send a pose is the operator until it disconnects."""
+
+    def __init__(self, link: Link, token: str | None) -> None:
+        self._link, self._token = link, token
+        self._clients: set[ServerConnection] = set()
+        self._operator: ServerConnection | None = None
+
+    def _refusal(self, request: Request) -> str | None:
+        path, _, query = request.path.partition("?")
+        host = ",".join(request.headers.get_all("Host"))
+        # Browsers always name the page's origin; other senders need not.
+        if request.headers.get_all("Origin") not in ([], [f"{'https' if self._token else 'http'}://{host}"]):
+            return "Pages of other sites may not connect."
+        if self._token is None:
+            # Another name that leads here is a foreign site that points its DNS at loopback.
+            local = host.split(":")[0] in ("localhost", "127.0.0.1")
+            return None if local else "Open this page as localhost or 127.0.0.1."
+        token = parse_qs(query).get("token", [""])[0]
+        if path == "/page.js" or secrets.compare_digest(token.encode(errors="replace"), self._token.encode()):
+            return None
+        return "Wrong token. Open the whole address that this run printed; each run has a new one."
+
+    def respond(self, connection: ServerConnection, request: Request) -> Response | None:
+        path = request.path.partition("?")[0]
+        if refusal := self._refusal(request):
+            return connection.respond(HTTPStatus.FORBIDDEN, refusal)
+        if path == "/ws":
+            full = len(self._clients) >= MAX_CLIENTS
+            return connection.respond(HTTPStatus.SERVICE_UNAVAILABLE, "Too many open pages.") if full else None
+        if path not in FILES:
+            return connection.respond(HTTPStatus.NOT_FOUND, "The page is at /, and pose messages go to /ws.")
+        name, kind = FILES[path]
+        response = connection.respond(HTTPStatus.OK, Path(__file__).with_name(name).read_text("utf-8"))
+        del response.headers["Content-Type"]
+        response.headers.update({"Content-Type": f"{kind}; charset=utf-8", **HEADERS})
+        return response
+
+    async def talk(self, client: ServerConnection) -> None:
+        self._clients.add(client)
+        reason = "the operator's connection closed"
+        try:
+            await self._listen(client)
+        except ValidationError as error:
+            reason = describe(error)
+        except PermissionError as error:
+            reason = str(error)
+        except ConnectionClosed as error:
+            if error.sent and error.sent.code == CloseCode.MESSAGE_TOO_BIG:
+                reason = f"oversized message: keep it within {MAX_BYTES} bytes"
+        finally:
+            self._clients.remove(client)
+            if self._operator is client:
+                self._operator = None
+                self._link.send(Lost(reason))
+        await client.close(CloseCode.POLICY_VIOLATION, reason)
+
+    async def _listen(self, client: ServerConnection) -> None:
+        arrivals_s = deque([-math.inf], maxlen=MAX_PER_SECOND)
+        while True:
+            text, now_s = await client.recv(), time.monotonic()
+            if now_s - arrivals_s[0] < 1:
+                raise PermissionError(f"too many messages: send under {MAX_PER_SECOND} a second")
+            arrivals_s.append(now_s)
+            if self._operator not in (None, client):
+                raise PermissionError("another operator is connected")
+            message = PoseMessage.model_validate_json(text)
+            self._operator = client
+            if message.recentred:
+                self._link.send(Lost("the headset was recentred"))
+            self._link.send(message.sample(now_s))
+
+    def pass_status(self) -> None:
+        for status in self._link.receive():
+            broadcast(self._clients, json.dumps(status))
+
+
+async def main(link_fd: str, listener_fd: str, token: str | None, key_file: str | None) -> None:
+    logging.getLogger("websockets").setLevel(logging.CRITICAL)  # A browser's spare connections are no errors.
+    tls = None
+    if key_file:
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        tls.load_cert_chain(key_file)
+    link = Link(socket.socket(fileno=int(link_fd)))
+    server, loop, parent_gone = Server(link, token), asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(link.end, server.pass_status)
+    loop.add_reader(sys.stdin, parent_gone.set)
+    listening = await serve(
+        server.talk,
+        sock=socket.socket(fileno=int(listener_fd)),
+        ssl=tls,
+        process_request=server.respond,
+        max_size=MAX_BYTES,
+        compression=None,
+        ping_interval=2,  # Frees the operator's place soon after a headset drops off the network.
+        ping_timeout=5,
+        close_timeout=1,
+    )
+    await parent_gone.wait()
+    listening.close()
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(listening.wait_closed(), 0.3)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(sys.argv[1], sys.argv[2], **json.loads(input())))

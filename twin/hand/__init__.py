@@ -1,0 +1,1 @@
+"""From tracked hands to TCP targets, for every headset."""
