@@ -3,10 +3,12 @@
 from typing import Annotated, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, StringConstraints, model_validator
 
 from assets.schema import NonNegative, Positive, Section, Vector3
 
+Image = NDArray[np.uint8]  # Height x width x RGB.
 Pixels = Annotated[int, Field(ge=16, le=1920, multiple_of=2)]  # Video stores colour once for two by two pixels.
 
 
@@ -18,14 +20,18 @@ class CameraSettings(Section):
     # On hardware.
     device: str | None = None  # A V4L2 device such as /dev/video0, or a stream's URL.
     input_format: str | None = None  # What to ask a V4L2 device for, such as mjpeg.
-    latency_s: Annotated[NonNegative, Field(le=1)] = 0.0  # From exposure to a stream's quickest arrival.
+    latency_s: Annotated[NonNegative, Field(le=0.5)] = 0.0  # From exposure to a stream's quickest arrival.
 
-    # In simulation. Positions are in the world frame, or in the flange frame of a camera on an arm.
-    mount: Literal["world", "wrist", "left", "right"] = "world"  # `wrist` is the driven arm; of two, the right one.
+    # In simulation. `base` and `wrist` are the base and TCP frames of the driven arm; of two, the right one's.
+    mount: Literal["world", "base", "wrist", "left", "right"] = "world"  # `left` is that arm's wrist.
     position_m: Vector3 = (1.3, 0.0, 0.9)
     look_at_m: Vector3 = (0.3, 0.0, 0.25)
     up: Vector3 = (0.0, 0.0, 1.0)
     fovy_deg: Annotated[Positive, Field(lt=180)] = 58.0
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.height, self.width, 3
 
     @model_validator(mode="after")
     def _has_a_direction(self) -> Self:

@@ -11,6 +11,7 @@ VERSION = 1
 FPS = 30
 LOOK_AHEAD_FRAMES = 10
 MIN_FRAMES = LOOK_AHEAD_FRAMES + 5
+MATCH_S = 0.1  # An image captured further than this from its row is late.
 
 # One row per frame, for each arm. Poses are of the tool TCP in the arm's base frame.
 QPOS = "observations/qpos"  # Measured joints, then the gripper's width in metres.
@@ -28,6 +29,10 @@ FLAGS = (TELEOP_ACTIVE, ACTION_VALID, COMMAND_SENT)
 # One row per frame, under `cameras/NAME`. Row i belongs to frame i of that camera's video.
 CAMERAS = "cameras"
 CAPTURE_NS = "capture_monotonic_ns"
+# Attributes of each camera.
+SHAPE = "shape"
+LATE_FRAMES = "late_frames"
+DROPPED_FRAMES = "dropped_frames"  # Rows that repeat the image before them.
 
 # Attributes of each arm.
 ARM = "arm"  # As `arm_label` gives it.
@@ -42,6 +47,7 @@ RIG = "rig"  # JSON.
 TASK = "task"  # The task text.
 SUCCESS = "success"  # Only where a task scene judged the take.
 RECOVERED = "recovered"
+OFF_GRID_FRAMES = "off_grid_frames"  # Rows more than a frame away from index / FPS.
 
 
 def arm_label(arm: str, robot: str) -> str:

@@ -1,0 +1,115 @@
+"""The rig's cameras during a run: rendered in simulation, read from devices on hardware."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+from assets.errors import InputError, RunError, import_extra
+from assets.rig import Rig
+from assets.settings.cameras import CameraSettings
+from twin.cameras import sources
+from twin.cameras.matching import FrameClock
+from twin.cameras.ring import EMPTY, Frame, Ring
+from twin.cycle import Cycle, Observer
+from twin.episodes.format import MATCH_S
+from twin.worker import Worker
+
+if TYPE_CHECKING:
+    import mujoco
+
+    from twin.session import Session
+
+__all__ = ["MATCH_S", "Cameras", "Frame", "open_cameras"]
+
+OPEN_TIMEOUT_S = 15.0
+SILENCE_S = 3.0
+
+
+class Cameras(Observer):
+    def __init__(self, rig: Rig) -> None:
+        self.settings: dict[str, CameraSettings] = {name: it for name, it in rig.cameras.items() if it.enabled}
+        if not self.settings:
+            raise InputError(f"{rig.source}: cameras: none is enabled; add one, or run without cameras")
+        self.names = list(self.settings)
+        self.rings = {name: Ring.create(camera.shape) for name, camera in self.settings.items()}
+        self._rig = rig
+        self._workers: list[Worker] = []
+
+    @abstractmethod
+    def start(self) -> None:
+        """Returns once frames can be had."""
+
+    def latest(self) -> dict[str, Frame]:
+        """A copy of the newest frame of each camera that has one. Any thread may ask, and none waits."""
+        newest_s = {name: ring.newest_s() for name, ring in self.rings.items()}
+        return {name: self.rings[name].nearest(time_s) for name, time_s in newest_s.items() if time_s > EMPTY}
+
+    def close(self) -> None:
+        while self._workers:
+            self._workers.pop().close(kill=True)
+        rings, self.rings = self.rings, {}
+        for ring in rings.values():
+            ring.close()
+
+
+class RenderedCameras(Cameras):
+    def __init__(self, rig: Rig, model: mujoco.MjModel, arm: str, wall_clock: bool) -> None:
+        super().__init__(rig)
+        self._clock, self._wall_clock = FrameClock(rig.dt_s), wall_clock
+        fds = [ring.fd for ring in self.rings.values()]
+        self._workers = [Worker("the renderer", sources.render, model, rig, arm, self.rings, not wall_clock, fds=fds)]
+
+    def start(self) -> None:
+        self._workers[0].receive()
+
+    def observe(self, cycle: Cycle) -> None:
+        if self._clock.due(cycle.now_s):
+            (renderer,) = self._workers
+            renderer.send((cycle.now_s, cycle.world_qpos))
+            if self._wall_clock:
+                list(renderer.received())
+            else:
+                renderer.receive()
+
+
+class DeviceCameras(Cameras):
+    def start(self) -> None:
+        import_extra("av", "learn")
+        for name, camera in self.settings.items():
+            if not camera.device:
+                raise InputError(
+                    f"{self._rig.source}: cameras.{name}.device: not set; "
+                    "give a device such as /dev/video0 or a stream's URL, or set enabled: false"
+                )
+        for name, ring in self.rings.items():
+            self._workers.append(
+                Worker(f"camera {name}", sources.capture, name, self.settings[name], ring, fds=[ring.fd])
+            )
+        for name, worker in zip(self.names, self._workers, strict=True):
+            try:
+                worker.receive(OPEN_TIMEOUT_S)
+            except TimeoutError:
+                raise RunError(
+                    f"camera {name}: no frame in {OPEN_TIMEOUT_S:g} s; check cameras.{name}.device"
+                ) from None
+
+    def observe(self, cycle: Cycle) -> None:
+        for (name, ring), worker in zip(self.rings.items(), self._workers, strict=True):
+            list(worker.received())
+            if abs(cycle.now_s - ring.newest_s()) > SILENCE_S:
+                raise RunError(f"camera {name}: no fresh frame for {SILENCE_S:g} s; check its cable or network")
+
+
+def open_cameras(session: Session) -> Cameras:
+    if world := session.env.world:
+        cameras: Cameras = RenderedCameras(session.rig, world.model, list(session.arms)[-1], session.wall_clock)
+    else:
+        cameras = DeviceCameras(session.rig)
+    try:
+        cameras.start()
+    except BaseException:
+        cameras.close()
+        raise
+    session.cameras = cameras
+    return cameras

@@ -1,0 +1,57 @@
+"""What runs in a camera's process. Each says when it is ready, and fills rings until the loop is gone."""
+
+import os
+import threading
+from multiprocessing.connection import Connection
+from typing import Any
+
+from assets.errors import RunError
+from assets.rig import Rig
+from assets.settings.cameras import CameraSettings
+from twin.cameras.ring import Ring
+from twin.episodes.format import FPS
+
+
+def render(loop: Connection, model: Any, rig: Rig, arm: str, rings: dict[str, Ring], confirm: bool) -> None:
+    """Draws the newest state that the loop has sent; those before it are dropped frames."""
+    os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa would take every core, the loop's too.
+    import mujoco
+
+    from envs.cameras import Renderer
+
+    data, renderer = mujoco.MjData(model), Renderer(model, rig, arm)
+    try:
+        mujoco.mj_fwdKinematics(model, data)
+        for name in rings:
+            renderer.render(data, name)  # The first picture compiles the shaders.
+        loop.send(None)
+        while True:
+            time_s, data.qpos[:] = loop.recv()
+            if loop.poll():
+                continue
+            mujoco.mj_fwdKinematics(model, data)
+            for name, ring in rings.items():
+                ring.put(renderer.render(data, name), time_s)
+            if confirm:
+                loop.send(None)
+    finally:
+        renderer.close()
+
+
+def _end_with(loop: Connection) -> None:
+    """Frees the device even while a read of it hangs."""
+    loop.poll(None)
+    os._exit(0)
+
+
+def capture(loop: Connection, name: str, camera: CameraSettings, ring: Ring) -> None:
+    from hw.camera import read_camera
+
+    threading.Thread(target=_end_with, args=(loop,), daemon=True).start()
+    try:
+        for count, (rgb, time_s) in enumerate(read_camera(camera, FPS)):
+            ring.put(rgb, time_s)
+            if count == 0:
+                loop.send(None)
+    except RunError as error:
+        raise RunError(f"camera {name}: {error}; check its cable and the rig's cameras.{name}.device") from None

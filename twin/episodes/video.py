@@ -1,0 +1,98 @@
+"""An episode's videos: H.264 in MP4 fragments, so that a file that was cut short plays up to the cut."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from assets.errors import InputError, import_extra
+from assets.settings.cameras import Image
+from twin.episodes.format import FPS
+
+if TYPE_CHECKING:
+    import av
+else:
+    av = import_extra("av", "learn")
+
+PIXEL_FORMAT = "yuv420p"
+# Training reads frames at random, so every other one is a key frame. The encoder holds none back.
+ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "g": "2", "threads": "1"}
+FRAGMENTS = {"movflags": "empty_moov+default_base_moof+skip_trailer", "frag_duration": "200000", "flush_packets": "1"}
+
+
+class VideoWriter:
+    def __init__(self, path: Path, shape: tuple[int, int, int]) -> None:
+        self._container = av.open(str(path.absolute()), "w", format="mp4", container_options=FRAGMENTS)
+        self._stream = self._container.add_stream("libx264", FPS, ENCODER)
+        self._stream.height, self._stream.width, _ = shape
+        self._stream.pix_fmt = PIXEL_FORMAT
+        self._reformatter = av.video.reformatter.VideoReformatter()
+        self._count = 0
+
+    def write(self, rgb: Image) -> None:
+        frame = self._reformatter.reformat(
+            av.VideoFrame.from_numpy_buffer(rgb, "rgb24"), format=PIXEL_FORMAT, threads=1
+        )
+        frame.pts, frame.time_base = self._count, Fraction(1, FPS)
+        self._container.mux(self._stream.encode(frame))
+        self._count += 1
+
+    def close(self) -> None:
+        self._container.mux(self._stream.encode(None))
+        self._container.close()
+
+
+def _packets(container: "av.container.InputContainer") -> Iterator["av.Packet[av.VideoStream]"]:
+    """One per frame, up to any damage."""
+    with contextlib.suppress(av.InvalidDataError, av.EOFError):
+        for packet in container.demux(container.streams.video[0]):
+            if packet.is_corrupt or not packet.size:
+                return
+            yield packet
+
+
+def count_frames(path: Path) -> int:
+    try:
+        with av.open(str(path.absolute()), format="mp4") as container:
+            return sum(1 for _ in _packets(container)) if container.streams.video else 0
+    except (av.InvalidDataError, av.EOFError, FileNotFoundError):
+        return 0
+
+
+def copy_video(source: Path, target: Path, frames: int) -> None:
+    """The first frames, not re-encoded, as a plain MP4 with an index to seek by."""
+    with av.open(str(source.absolute()), format="mp4") as old, av.open(str(target.absolute()), "w", "mp4") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in itertools.islice(_packets(old), frames):
+            packet.stream = stream
+            new.mux(packet)
+
+
+def _decode(path: Path, size: tuple[int, int] | None, method: str, gap_frames: int) -> Iterator[Image]:
+    """With a gap, key frames alone: they decode without those between them."""
+    reformatter, due = av.video.reformatter.VideoReformatter(), 0
+    width, height = size or (None, None)
+    with av.open(str(path.absolute()), format="mp4") as container:
+        container.streams.video[0].thread_count = 1
+        for index, packet in enumerate(_packets(container)):
+            if gap_frames and not (packet.is_keyframe and index >= due):
+                continue
+            due = index + gap_frames
+            try:
+                (frame,) = packet.decode()
+            except ValueError as error:
+                raise InputError(f"{path}: frame {index} is damaged; copy the video again") from error
+            scaled = reformatter.reformat(frame, width, height, "rgb24", interpolation=method, threads=1)
+            yield scaled.to_ndarray().astype("uint8", copy=False)
+
+
+def read_video(path: Path, size: tuple[int, int] | None = None) -> Iterator[Image]:
+    """Every frame, scaled to `size` (width, height)."""
+    return _decode(path, size, "AREA", 0)
+
+
+def sample_video(path: Path, size: tuple[int, int], gap_frames: int) -> Iterator[Image]:
+    """Some pixels of some frames, unblurred."""
+    return _decode(path, size, "POINT", gap_frames)

@@ -1,0 +1,5 @@
+import sys
+
+from twin.export import main
+
+sys.exit(main())

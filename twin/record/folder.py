@@ -1,0 +1,91 @@
+"""How a take becomes a numbered episode. Each step is one rename, so a kill between any two loses nothing.
+
+A take grows in `take_TIME.unfinished/`. With its episode file written, that becomes `episode_N.saving/`, which claims
+the number. The videos are moved out first and the episode file last, so an episode that can be seen is whole.
+"""
+
+import contextlib
+import fcntl
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from twin.episodes import format as fmt
+
+UNFINISHED = ".unfinished"
+SAVING = ".saving"
+ROWS = "rows.bin"
+HEADER = "header.json"
+EPISODE = "episode.hdf5"
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def sync(*paths: Path) -> None:
+    """Makes files, or the names in a folder, outlast a power cut."""
+    for path in paths:
+        with _opened(path) as fd:
+            os.fsync(fd)
+
+
+@contextlib.contextmanager
+def locked(folder: Path, wait: bool = True) -> Iterator[None]:
+    """The lock ends with its process, however that ends."""
+    with _opened(folder) as fd:
+        fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+
+
+def _move_out(saving: Path) -> Path:
+    episode, inner = saving.with_suffix(".hdf5"), saving / EPISODE
+    if inner.exists():
+        for file in [*saving.glob(fmt.video_path(inner, "*").name), inner]:
+            target = episode.with_name(episode.stem + file.name.removeprefix(inner.stem))
+            if target.exists():
+                raise FileExistsError(0, f"{target.name} is in the way of {saving.name}; move it elsewhere")
+            file.rename(target)
+        sync(saving.parent)
+    shutil.rmtree(saving)
+    return episode
+
+
+def publish(take: Path) -> Path:
+    """Gives a take whose episode file is written the next number."""
+    folder = take.parent
+    sync(*take.iterdir(), take)
+    with locked(folder):
+        numbers = [number for number in map(fmt.episode_number, folder.iterdir()) if number is not None]
+        return _move_out(take.rename(fmt.episode_path(folder, max(numbers, default=-1) + 1).with_suffix(SAVING)))
+
+
+def finish_saves(folder: Path) -> list[Path]:
+    """Completes those that a kill interrupted."""
+    with locked(folder):
+        return [_move_out(saving) for saving in sorted(folder.glob(f"episode_*{SAVING}"))]
+
+
+def remove(take: Path) -> None:
+    (take / ROWS).unlink()  # First, so that what a kill leaves of it is no take.
+    shutil.rmtree(take)
+
+
+def interrupted_takes(folder: Path) -> list[Path]:
+    """The unfinished takes that no recorder is writing, oldest first."""
+    takes = []
+    for rows in sorted(folder.glob(f"take_*{UNFINISHED}/{ROWS}")):
+        with contextlib.suppress(BlockingIOError, FileNotFoundError), locked(rows.parent, wait=False):
+            takes.append(rows.parent)
+    return takes
+
+
+def recovery_hint(folder: Path) -> str:
+    return f"run: python -m twin.record.recover {shlex.quote(str(folder))}"

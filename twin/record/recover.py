@@ -1,0 +1,70 @@
+"""`python -m twin.record.recover DIR`: make episodes of the takes that a kill or a full disk interrupted."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+
+from assets.errors import InputError, RunError
+from twin.cli import command
+from twin.episodes.format import MIN_FRAMES, RECOVERED
+from twin.record import folder
+from twin.record.take import read_header, save_episode, video_path, whole_frames
+
+
+@dataclass(frozen=True)
+class RecoverOptions:
+    """Turn interrupted takes into episodes. Until then no export includes them."""
+
+    folder: tyro.conf.Positional[Path]
+    """The folder that was given to --record."""
+
+
+def recover_take(take: Path) -> str:
+    """Returns what to tell the user."""
+    with folder.locked(take):
+        try:
+            header = read_header(take)
+        except (FileNotFoundError, TypeError, ValueError):
+            return f"Left {take} alone: its {folder.HEADER} is damaged"
+        frames = whole_frames(take, header)
+        if frames < MIN_FRAMES:
+            folder.remove(take)
+            return f"Dropped {take}: it has {frames} frames, and an episode needs at least {MIN_FRAMES}"
+        for name in header.cameras:
+            from twin.episodes.video import copy_video
+
+            # The files end at different frames.
+            trimmed = take / "trimmed"
+            copy_video(video_path(take, name), trimmed, frames)
+            folder.sync(trimmed)
+            trimmed.replace(video_path(take, name))
+        return save_episode(take, header, frames, {RECOVERED: True})
+
+
+def recover(options: RecoverOptions) -> int:
+    if not options.folder.is_dir():
+        raise InputError(f"{options.folder}: no such folder; name the one that was given to --record")
+    try:
+        finished, takes = folder.finish_saves(options.folder), folder.interrupted_takes(options.folder)
+        for episode in finished:
+            print(f"Finished saving {episode}")
+        for take in takes:
+            print(recover_take(take))
+    except (OSError, RuntimeError) as error:
+        raise RunError(
+            f"cannot write to {options.folder}: {error}. Nothing is lost; make room and try again"
+        ) from error
+    if not finished and not takes:
+        print(f"{options.folder} holds no interrupted take")
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return command(RecoverOptions, recover, "twin.record.recover", argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,90 @@
+"""What a take stores of each cycle, and about itself."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from assets.rig import ArmConfig, Rig
+from twin.cycle import Cycle, State
+from twin.episodes import format as fmt
+
+# Episodes get passed on, so addresses, device paths and credentials stay out of them.
+ARM_FIELDS = dict.fromkeys(("mount", "start_deg", "limits", "workspace", "speed_scale", "servo", "qp"), True)
+ARM_PARTS = {"robot": {"name", "joints"}, "tool": {"name", "tcp", "stroke_m"}}
+
+
+@dataclass(frozen=True)
+class Header:
+    """All that is needed to turn a take's rows into an episode."""
+
+    attributes: dict[str, Any]
+    arms: dict[str, dict[str, Any]]  # Each arm's attributes.
+    cameras: dict[str, tuple[int, int, int]]  # Each camera's image shape.
+
+    def group(self, arm: str) -> str:
+        return fmt.arm_group(list(self.arms), arm)
+
+    @property
+    def time_field(self) -> str:
+        return self.group(next(iter(self.arms))) + fmt.TIME_NS
+
+    @property
+    def row_type(self) -> np.dtype[np.void]:
+        """Its fields are named by their paths in the episode."""
+        fields: list[Any] = []
+        for arm, attributes in self.arms.items():
+            joints = len(attributes[fmt.JOINT_NAMES])
+            widths = {fmt.QPOS: joints + 1, fmt.ACTION: joints + 1, fmt.RAW_TARGET: joints}
+            widths |= {fmt.TARGET_POSE: 7, fmt.CURRENT_POSE: 7}
+            fields += [(self.group(arm) + name, "<f8", (width,)) for name, width in widths.items()]
+            fields += [(self.group(arm) + name, "?") for name in (*fmt.FLAGS, fmt.SOLVED)]
+            fields += [(self.group(arm) + fmt.TIME_NS, "<i8")]
+        return np.dtype(fields + [(capture_field(name), "<i8") for name in self.cameras])
+
+
+def capture_field(camera: str) -> str:
+    return f"/{fmt.CAMERAS}/{camera}/{fmt.CAPTURE_NS}"
+
+
+def make_header(
+    rig: Rig, arms: Mapping[str, ArmConfig], cameras: list[str], source: str, backend: str, task: str
+) -> Header:
+    kept: Any = {"rate_hz": True, "collisions": True, "cameras": True, "arms": {"__all__": ARM_FIELDS | ARM_PARTS}}
+    described = rig.model_dump(mode="json", include=kept, exclude={"cameras": {"__all__": {"device"}}})
+    attributes = {fmt.FORMAT_VERSION: fmt.VERSION, "fps": fmt.FPS, fmt.ARMS: list(arms), fmt.RIG: json.dumps(described)}
+    return Header(
+        attributes | {fmt.SOURCE: source, fmt.BACKEND: backend, fmt.TASK: task},
+        {
+            name: {fmt.ARM: fmt.arm_label(name, arm.robot.name), fmt.JOINT_NAMES: list(arm.robot.joints)}
+            for name, arm in arms.items()
+        },
+        {name: rig.cameras[name].shape for name in cameras},
+    )
+
+
+def row_values(cycle: Cycle, arms: Mapping[str, ArmConfig]) -> list[Any]:
+    """In the order of `Header.row_type`, up to the cameras. Where an arm had no target, its own state stands in."""
+    values: list[Any] = []
+    for name, config in arms.items():
+        arm, stroke_m = cycle.arms[name], config.tool.stroke_m
+        assert arm.joints_rad is not None and arm.tcp_pose is not None
+        command_rad = arm.joints_rad if arm.command_rad is None else arm.command_rad
+        opening = arm.gripper if arm.gripper_command is None else arm.gripper_command
+        values += [
+            [*arm.joints_rad.tolist(), float(arm.gripper * stroke_m)],
+            [*command_rad.tolist(), float(opening * stroke_m)],
+            (command_rad if arm.raw_target_rad is None else arm.raw_target_rad).tolist(),
+            (arm.tcp_pose if arm.target_pose is None else arm.target_pose).tolist(),
+            arm.tcp_pose.tolist(),
+            arm.state in (State.ACTIVE, State.HOLDING),
+            arm.target_pose is not None,
+            arm.command_rad is not None,
+            arm.state is State.ACTIVE,
+            round(cycle.now_s * 1e9),
+        ]
+    return values

@@ -1,0 +1,92 @@
+"""The recorder's process. It appends rows as they come, and saves takes in the background so that none waits."""
+
+import sys
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from assets.errors import RunError
+from twin.cameras.matching import Matcher
+from twin.cameras.ring import Ring
+from twin.episodes.format import MIN_FRAMES
+from twin.record.folder import recovery_hint
+from twin.record.rows import Header
+from twin.record.take import Take
+
+SYNC_EVERY_S = 0.5
+CHECK_EVERY_S = 0.05
+
+
+class Writer:
+    """Its public methods are the messages that the loop sends. It answers with lines for the operator."""
+
+    def __init__(self, folder: Path, header: Header, rings: dict[str, Ring]) -> None:
+        self._folder, self._header, self._rings = folder, header, rings
+        self._background = ThreadPoolExecutor(1)
+        self._matchers: dict[str, Matcher] = {}
+        self._sync_due_s = 0.0
+        self.jobs: list[Future[str | None]] = []
+        self.take: Take | None = None
+
+    def row(self, time_s: float, values: list[Any]) -> None:
+        if self.take is None:
+            self.take = Take(self._folder, self._header)
+            self._matchers = {name: Matcher(ring) for name, ring in self._rings.items()}
+        self.take.append(values, {name: matcher.match(time_s) for name, matcher in self._matchers.items()})
+        if not self.jobs and time.monotonic() > self._sync_due_s:
+            self._sync_due_s = time.monotonic() + SYNC_EVERY_S
+            self.jobs.append(self._background.submit(self.take.sync))
+
+    def save(self, attributes: dict[str, Any], last_values: list[Any] | None) -> None:
+        if self.take is None or self.take.frames < MIN_FRAMES:
+            frames = self.take.frames if self.take else 0
+            self.discard(f"Dropped a take of {frames} frames: an episode needs at least {MIN_FRAMES}")
+            return
+        if last_values:
+            self.take.replace_last_row(last_values)
+        self.jobs.append(self._background.submit(self.take.save, attributes))
+        self.take = None
+
+    def discard(self, message: str = "Discarded the take") -> None:
+        if self.take:
+            self.jobs.append(self._background.submit(self.take.discard))
+        self.jobs.append(self._background.submit(str, message))
+        self.take = None
+
+
+def _serve(loop: Connection, writer: Writer, confirm: bool) -> None:
+    loop.send(None)
+    closing = False
+    while writer.jobs or not closing:
+        while writer.jobs and (closing or writer.jobs[0].done()):
+            if line := writer.jobs.pop(0).result():
+                loop.send(line)
+        if not closing and loop.poll(CHECK_EVERY_S):
+            name, *args = loop.recv()
+            closing = name == "close"
+            if not closing:
+                getattr(writer, name)(*args)
+            if confirm and name == "row":
+                loop.send(True)
+    loop.send(None)
+
+
+def write_takes(loop: Connection, folder: Path, header: Header, rings: dict[str, Ring], confirm: bool) -> None:
+    """Sends None when it is ready and when all is saved; with `confirm`, True for each row."""
+    if rings:
+        import twin.episodes.video  # noqa: F401  Loaded now, so that the first take does not wait for it.
+    writer = Writer(folder, header, rings)
+    try:
+        _serve(loop, writer, confirm)
+    except (EOFError, ConnectionError):
+        if writer.take:
+            writer.take.close_videos()
+            writer.take.sync()
+            print(f"The run was killed during a take. To keep it, {recovery_hint(folder)}", file=sys.stderr)
+        for job in writer.jobs:
+            if line := job.result():
+                print(line, file=sys.stderr)
+    except (OSError, RuntimeError) as error:  # h5py raises both.
+        raise RunError(f"cannot write to {folder}: {getattr(error, 'strerror', None) or error}") from error

@@ -1,0 +1,100 @@
+"""A function run in a process of its own, so that it shares no interpreter lock with the control loop."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Any
+
+from assets.errors import InputError, RunError
+
+NICENESS = 5
+MAX_WAITING_MESSAGES = 2000
+
+
+class Worker:
+    """Calls `function(connection, *args)` over there. An `InputError` or `RunError` from it is raised here."""
+
+    def __init__(self, name: str, function: Callable[..., None], *args: Any, fds: Sequence[int] = ()) -> None:
+        self._name = name
+        self._waiting: deque[Any] = deque()
+        self._connection, theirs = Pipe()
+        self._writable = select.poll()
+        self._writable.register(self._connection, select.POLLOUT)
+        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), function.__module__],
+                pass_fds=[theirs.fileno(), *fds],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                env=os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
+                start_new_session=True,  # Ctrl-C is for the loop, which then ends its workers in order.
+            )
+        self._connection.send((function.__name__, args))
+
+    def send(self, message: Any) -> None:
+        """Never waits, as long as the message is small. What the worker is not ready for goes out later."""
+        if len(self._waiting) >= MAX_WAITING_MESSAGES:
+            raise RunError(f"{self._name} has stopped answering")
+        self._waiting.append(message)
+        self._flush(wait_ms=0)
+
+    def _flush(self, wait_ms: int | None) -> None:
+        # Why a worker is gone is for `receive` to tell.
+        with contextlib.suppress(ConnectionError):
+            while self._waiting and self._writable.poll(wait_ms):
+                self._connection.send(self._waiting.popleft())
+
+    def receive(self, timeout_s: float | None = None) -> Any:
+        """The next message, once all of ours are out."""
+        self._flush(wait_ms=None)
+        if not self._connection.poll(timeout_s):
+            raise TimeoutError
+        return self._read()
+
+    def received(self) -> Iterator[Any]:
+        """The messages that are here already."""
+        self._flush(wait_ms=0)
+        while self._connection.poll():
+            yield self._read()
+
+    def _read(self) -> Any:
+        try:
+            message = self._connection.recv()
+        except (EOFError, ConnectionError):
+            code = self._process.wait()
+            cause = signal.Signals(-code).name if code < 0 else f"exit code {code}"
+            raise RunError(f"{self._name} ended with {cause}") from None
+        if isinstance(message, InputError | RunError):
+            raise message
+        return message
+
+    def close(self, kill: bool = False) -> None:
+        """Waits for the worker, which sees the end of its connection."""
+        self._connection.close()
+        if kill:
+            self._process.kill()
+        self._process.wait()
+
+
+def _main(fd: str, module: str) -> None:
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))  # A real-time priority is for the loop alone.
+    os.nice(NICENESS)
+    connection = Connection(int(fd))
+    with contextlib.suppress(EOFError, ConnectionError):
+        name, args = connection.recv()
+        try:
+            getattr(__import__(module, fromlist=[name]), name)(connection, *args)
+        except (InputError, RunError) as error:
+            connection.send(error)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
