@@ -88,8 +88,8 @@ class Leader:
 
     @property
     def rate_hz(self) -> float:
-        """Of fresh samples, from the first to the latest."""
-        return (self._count - 1) / (self._last_s - self._first_s) if self._count > 1 else 0.0
+        """Of fresh samples, from the first to the latest; 0 until there are a few."""
+        return (self._count - 1) / (self._last_s - self._first_s) if self._count > 5 else 0.0
 
     def take_samples(self) -> list[Sample]:
         """Those since the last call, oldest first."""

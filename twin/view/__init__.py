@@ -1,0 +1,10 @@
+"""`--view`: a live 3D view in the browser. A process of its own serves it, so it cannot delay a cycle."""
+
+from twin.cycle import Observer
+from twin.session import Session
+
+
+def open_view(session: Session) -> Observer:
+    from twin.view.observer import View
+
+    return View(session)
