@@ -51,7 +51,9 @@ class Renderer:
     def __init__(self, model: mujoco.MjModel, rig: Rig, arm: str = "right") -> None:
         self._model, self._rig, self._arm = model, rig, arm
         # Antialiasing, shadows and reflections each cost a CPU more than the whole plain picture.
-        model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
+        quality = model.vis.quality
+        quality.offsamples = quality.shadowsize = 0
+        quality.numslices, quality.numstacks, quality.numquads = 16, 8, 1  # Half the time of MuJoCo's finer shapes.
         self._scene = mujoco.MjvScene(model, MAX_SHAPES)
         self._scene.flags[[int(mujoco.mjtRndFlag.mjRND_SHADOW), int(mujoco.mjtRndFlag.mjRND_REFLECTION)]] = False
         self._shown = mujoco.MjvOption()
