@@ -13,12 +13,12 @@ from assets.schema import Array
 # Narrower than the width under which a policy's gripper counts as closed.
 RADIUS_M = 0.014
 MASS_KG = 0.015
-CENTER_M = np.array([0.34, 0.04, 0.15])
+CENTER_M = np.array([0.43, -0.03, 0.11])
 SPREAD_M = np.array([0.03, 0.05, 0.02])  # The tomato hangs up to this far from the centre, along each axis.
 STEM_STIFFNESS_N_M = 200.0
 STEM_DAMPING_NS_M = 2.0
 STEM_BREAKS_N = 4.0
-BASKET_M = np.array([0.28, -0.17, 0.0])  # The middle of its floor.
+BASKET_M = np.array([0.36, 0.17, 0.0])  # The middle of its floor.
 BASKET_HALF_WIDTH_M = 0.07
 BASKET_HEIGHT_M = 0.05
 WALL_M = 0.004
@@ -94,15 +94,16 @@ class Tomato:
         plant.explicitinertial, plant.mass, plant.inertia, plant.ipos = True, 1, (1, 1, 1), (0, 0, 0)
         plant.add_site(name="stem", group=4)
         ground_m = -CENTER_M[2] - SPREAD_M[2]
+        # The stalk stands aside, so that it hides the tomato from neither the wrist nor a camera in front.
         stalks = [
-            ((0.09, 0, ground_m, 0.09, 0, 0.09), 0.005),
-            ((0.09, 0, 0.0, 0.02, 0, 0.03), 0.0025),
-            ((0.02, 0, 0.03, 0, 0, RADIUS_M), 0.0015),
+            ((0.05, -0.09, ground_m, 0.05, -0.09, 0.06), 0.004),
+            ((0.05, -0.09, 0.0, 0.02, -0.02, 0.025), 0.002),
+            ((0.02, -0.02, 0.025, 0, 0, RADIUS_M), 0.0015),
         ]
         for ends_m, radius_m in stalks:
             plant.add_geom(type=_GEOM.mjGEOM_CAPSULE, fromto=ends_m, size=(radius_m, 0, 0), rgba=_GREEN, **_LOOKS_ONLY)
-        for y_m, z_m in ((0.035, 0.07), (-0.035, 0.03), (0.035, -0.04)):
-            leaf = {"pos": (0.09, y_m, z_m), "size": (0.016, 0.033, 0.003), "euler": (700 * y_m, 15, 0)}
+        for x_m, y_m, z_m in ((0.05, -0.115, 0.06), (0.07, -0.11, 0.01), (0.04, -0.115, -0.04)):
+            leaf = {"pos": (x_m, y_m, z_m), "size": (0.014, 0.027, 0.002), "euler": (-20, 15, 0)}
             plant.add_geom(type=_GEOM.mjGEOM_ELLIPSOID, **leaf, rgba=_GREEN, **_LOOKS_ONLY)
 
     def reset(self, model: Any, data: Any, rng: np.random.Generator) -> None:

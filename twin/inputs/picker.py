@@ -11,15 +11,16 @@ from envs.tasks.tomato import BASKET_HEIGHT_M, BASKET_M, Tomato
 from twin.cycle import Event, Input, Request, State, Tick
 from twin.session import Session
 
-# The tool points down and its jaws open along the base's y, clear of the stem. Either way round will do.
-GRASPS = ((1.0, 0.0, 0.0, 0.0), (0.0, 1.0, 0.0, 0.0))
-ABOVE_M = np.array([0.0, 0.0, 0.06])
-PULL_M = np.array([-0.04, 0.0, 0.02])
+# The tool points down and 30 degrees forward, and its jaws open along the base's y. Either way round will do.
+_COS, _SIN = np.cos(np.radians(15)), np.sin(np.radians(15))
+GRASPS = ((_COS, 0.0, _SIN, 0.0), (0.0, _COS, 0.0, _SIN))
+ABOVE_M = np.array([-0.03, 0.0, 0.052])  # Back along the tool.
+PULL_M = np.array([-0.04, 0.01, 0.03])
 DROP_M = BASKET_M + np.array([0.0, 0.0, BASKET_HEIGHT_M + 0.025])
 # When each move begins and ends: above the tomato, down to it, off the stem, over the basket. They overlap, as
 # a demonstration that stands still teaches a policy to stand still.
-MOVES_S = np.array([(0.0, 2.0), (1.3, 2.7), (3.3, 4.3), (3.8, 5.8)])
-CLOSE_S, OPEN_S, END_S = 2.65, 5.7, 6.7
+MOVES_S = np.array([(0.0, 1.6), (0.9, 2.3), (2.9, 3.9), (3.4, 5.4)])
+CLOSE_S, OPEN_S, END_S = 2.25, 5.3, 6.3
 
 
 class Picker(Input):
