@@ -5,17 +5,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from assets.poses import pose_error
 from assets.rig import Rig
 from assets.schema import Array
 from envs.env import ArmState
-from envs.kinematics import Kinematics
-from twin.solvers import Solver
+from twin.solvers import SolveError, Solver
+from twin.solvers.iteration import MAX_ITERATIONS, Iteration
 from twin.solvers.placo_model import PlacoModel
 
-MAX_ITERATIONS = 30
-POSITION_TOLERANCE_M = 0.002
-ORIENTATION_TOLERANCE_RAD = 0.005
+# Placo sums its tasks in the order of their addresses, so the last bits of a step differ from run to run.
+# Cutting steps to this grid, about a microradian, makes runs repeat exactly.
+_GRID_RAD = 2.0**-20
 
 
 def _ramp(value: float, full: float, zero: float) -> float:
@@ -23,40 +22,54 @@ def _ramp(value: float, full: float, zero: float) -> float:
 
 
 class IterativeSolver(Solver):
+    """Keeps nothing between solves, so the one after a failure starts cleanly from the joints it is given."""
+
     max_steps = MAX_ITERATIONS
 
     def __init__(self, rig: Rig, arm: str) -> None:
         config = rig.arm(arm)
-        self._arm, self._qp, self._kinematics = arm, config.qp, Kinematics(config)
+        self._arm, self._qp, self._iteration = arm, config.qp, Iteration(config, rig.dt_s)
         self.model = PlacoModel(config, rig.dt_s)
         solver, joints, chain = self.model.solver, config.robot.joints, config.robot.chain
         guide = solver.add_joints_task()
         guide.set_joint(joints[2], math.radians(self._qp.j3_reference_deg))
         guide.configure("j3", "soft", self._qp.j3_weight)
         self._buffer = solver.add_joints_task()
-        self._buffer.set_joint(joints[3], math.radians(self._qp.j4_warn_deg))
         self._manipulability = solver.add_manipulability_task(self.model.flange, "both", 1.0)
-        self._elbow, self._elbow_upper_rad = joints[3], float(chain.upper_rad[3])
+        self._elbow, self._elbow_range_rad = joints[3], (float(chain.lower_rad[3]), float(chain.upper_rad[3]))
 
     def iterate(self, target_pose: Array, joints_rad: Array) -> tuple[Array, bool]:
-        """The joints that the iterations end at, and whether they converged."""
-        qp, model = self._qp, self.model
-        model.set_target(target_pose)
-        for _ in range(MAX_ITERATIONS):
-            floor_rad = min(math.radians(qp.j4_min_deg), joints_rad[3])
-            model.robot.set_joint_limits(self._elbow, floor_rad, self._elbow_upper_rad)
-            closeness = _ramp(math.degrees(joints_rad[3]), qp.j4_min_deg, qp.j4_warn_deg)
-            self._buffer.configure("j4", "soft", qp.j4_weight * closeness)
-            sigma = np.linalg.svd(self._kinematics.jacobian(joints_rad), compute_uv=False)[-1]
-            closeness = _ramp(sigma, qp.manipulability_sigma_stop, qp.manipulability_sigma_warn)
-            self._manipulability.configure("manipulability", "soft", qp.manipulability_weight * closeness)
-            model.set_joints(joints_rad)
-            joints_rad = model.solve()
-            distance_m, angle_rad = pose_error(self._kinematics.tcp_pose(joints_rad), target_pose)
-            if distance_m <= POSITION_TOLERANCE_M and angle_rad <= ORIENTATION_TOLERANCE_RAD:
-                return joints_rad, True
-        return joints_rad, False
+        """The joints that the iterations end at, and whether they converged. A failed one is a `SolveError`."""
+        self.model.set_target(target_pose)
+        return self._iteration.run(self._step, target_pose, joints_rad)
 
     def solve(self, target_pose: Array, arms: Mapping[str, ArmState]) -> Array:
         # A target out of reach is no failure here: the arm goes as near as it can.
         return self.iterate(target_pose, arms[self._arm].measured_rad)[0]
+
+    def _step(self, joints_rad: Array, _error: Array) -> Array:
+        qp = self._qp
+        self._keep_elbow_bent(float(joints_rad[3]))
+        sigma = np.linalg.svd(self._iteration.kinematics.jacobian(joints_rad), compute_uv=False)[-1]
+        closeness = _ramp(sigma, qp.manipulability_sigma_stop, qp.manipulability_sigma_warn)
+        self._manipulability.configure("manipulability", "soft", qp.manipulability_weight * closeness)
+        self.model.set_joints(joints_rad)
+        try:
+            step_rad = self.model.solve() - joints_rad
+        except RuntimeError as error:
+            raise SolveError(str(error)) from error
+        return joints_rad + np.trunc(step_rad / _GRID_RAD) * _GRID_RAD
+
+    def _keep_elbow_bent(self, elbow_rad: float) -> None:
+        qp, (lower_rad, upper_rad) = self._qp, self._elbow_range_rad
+        floor_rad, warn_rad = math.radians(abs(qp.j4_min_deg)), math.radians(abs(qp.j4_warn_deg))
+        # An elbow that is bent the other way gets the mirror image; it is never pulled through the straight arm.
+        side = math.copysign(1, elbow_rad if abs(elbow_rad) > floor_rad / 2 else qp.j4_warn_deg)
+        # One that starts below the floor may stay there, or the first solve would make it jump.
+        if side > 0:
+            lower_rad = max(lower_rad, min(floor_rad, elbow_rad))
+        else:
+            upper_rad = min(upper_rad, max(-floor_rad, elbow_rad))
+        self.model.robot.set_joint_limits(self._elbow, lower_rad, upper_rad)
+        self._buffer.set_joint(self._elbow, side * warn_rad)
+        self._buffer.configure("j4", "soft", qp.j4_weight * _ramp(side * elbow_rad, floor_rad, warn_rad))
