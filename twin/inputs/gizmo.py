@@ -9,7 +9,7 @@ from assets.poses import interpolate
 from assets.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
 from twin.cycle import ArmView, Input, Request, State, Tick
 from twin.session import Session
-from twin.view.link import Grab
+from twin.view.messages import Grab
 from twin.view.observer import View
 
 # Longer than a device's: the view yields the processor to everything else, and a gizmo's last place is a safe goal.

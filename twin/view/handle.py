@@ -4,7 +4,7 @@ import numpy as np
 import viser
 
 from twin.cycle import ArmCycle
-from twin.view.link import Grab
+from twin.view.messages import Grab
 from twin.view.scene import place
 
 

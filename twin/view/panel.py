@@ -1,6 +1,5 @@
 """The side panel of the view: buttons, state, the error plot, latencies and the run's messages."""
 
-import functools
 import html
 import itertools
 import math
@@ -13,11 +12,11 @@ from viser import uplot
 
 from assets.poses import pose_error
 from twin.cycle import ArmCycle, Cycle, Event, State
-from twin.view.link import Setup
+from twin.view.messages import Setup
 from twin.view.scene import ARM_RGB
 
 WINDOW_S = 10.0
-MESSAGES_SHOWN = 4
+MESSAGES_SHOWN = 3
 STATE_COLORS = {State.ACTIVE: "#51cf66", State.HOLDING: "#fcc419", State.STOPPED: "#ff6b6b"}
 # Each is the worse of the driven arms.
 STAGES: dict[str, Callable[[Cycle], float]] = {
@@ -46,6 +45,12 @@ def _status(name: str, arm: ArmCycle) -> str:
     )
 
 
+def _sends(button: viser.GuiButtonHandle, event: Event, send: Callable[[Event], None]) -> None:
+    @button.on_click
+    async def _(_: object) -> None:  # viser keeps coroutines in the order of the clicks.
+        send(event)
+
+
 class Panel:
     def __init__(self, gui: viser.GuiApi, setup: Setup, send: Callable[[Event], None]) -> None:
         self._setup = setup
@@ -54,17 +59,17 @@ class Panel:
         self._times_s = np.linspace(-WINDOW_S, 0, count)
         self._errors = deque([[0.0, 0.0] * len(setup.servos)] * count, count)  # Millimetres and degrees, per arm.
         self._messages: deque[str] = deque(maxlen=MESSAGES_SHOWN)
-        gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, control_layout="fixed", control_width="large")
+        gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, control_width="large")
+        gui.main_panel.dock_right()
         gui.set_panel_label(f"{setup.options.input} → {setup.options.backend}")
         # The buttons come first, so that text of changing height never moves them from under the cursor.
-        buttons = {Event.STOP: gui.add_button("Stop", color="red", icon=viser.Icon.HAND_STOP)}
+        _sends(gui.add_button("Stop", color="red", icon=viser.Icon.HAND_STOP), Event.STOP, send)
         if setup.options.record:
-            buttons[Event.TOGGLE_TAKE] = gui.add_button("Start or end a take", icon=viser.Icon.PLAYER_RECORD)
-            buttons[Event.DISCARD_TAKE] = gui.add_button("Discard the take", color="gray", icon=viser.Icon.TRASH)
-        for event, button in buttons.items():
-            button.on_click(functools.partial(lambda event, _: send(event), event))
+            _sends(gui.add_button("Start or end a take", icon=viser.Icon.PLAYER_RECORD), Event.TOGGLE_TAKE, send)
+            _sends(gui.add_button("Discard the take", color="gray", icon=viser.Icon.TRASH), Event.DISCARD_TAKE, send)
         self.controls = gui.add_folder(None)
         self._status = gui.add_html(_block(["Waiting for the first cycle"]))
+        self._log = gui.add_html("")
         series = [
             uplot.Series(label=f"{name} {unit}", scale=unit, stroke=f"rgb{ARM_RGB[name]}", width=1.5, dash=dash)
             for name in setup.servos
@@ -83,7 +88,6 @@ class Panel:
             self._error = gui.add_html("")
         with gui.add_folder("Latency"):
             self._latency = gui.add_html("")
-        self._log = gui.add_html("")
 
     def add_cycle(self, cycle: Cycle) -> None:
         if self._cycles:

@@ -10,7 +10,7 @@ from mjviser.conversions import merge_geoms
 from assets.rig import Workspace
 from assets.schema import Array
 from twin.cycle import Cycle
-from twin.view.link import Setup
+from twin.view.messages import Setup
 
 TARGET_RGB = (255, 170, 40)
 ARM_RGB = {"left": (177, 151, 252), "right": (56, 217, 200)}
@@ -34,6 +34,8 @@ def workspace_lines_m(workspace: Workspace) -> Array:
 class Scene:
     def __init__(self, server: viser.ViserServer, setup: Setup) -> None:
         self._scene, self._setup = server.scene, setup
+        self._data = mujoco.MjData(setup.model)
+        self._data.qpos[:] = setup.qpos
         self._bodies: dict[int, viser.FrameHandle] = {}
         self._add_bodies()
         self._targets, self._tcps, self.workspaces = {}, {}, []
@@ -50,12 +52,16 @@ class Scene:
             dimmed = np.array(ARM_RGB[name], np.uint8) // 2
             self.workspaces.append(
                 self._scene.add_line_segments(
-                    f"/{name}/workspace", workspace_lines_m(arm.workspace), dimmed, thickness=1, thickness_units="screen"
+                    f"/{name}/workspace",
+                    workspace_lines_m(arm.workspace),
+                    dimmed,
+                    thickness=1,
+                    thickness_units="screen",
                 )
             )
         centre_m = np.mean([arm.mount[:3] for arm in setup.rig.arms.values()], axis=0)
-        server.initial_camera.look_at = centre_m + np.array([0.2, 0.0, 0.28])
-        server.initial_camera.position = centre_m + np.array([1.65, -0.95, 0.95])
+        server.initial_camera.look_at = centre_m + np.array([0.22, 0.0, 0.27])
+        server.initial_camera.position = centre_m + np.array([1.8, -0.65, 0.9])
         server.initial_camera.fov = 0.7
 
     def _add_bodies(self) -> None:
@@ -91,13 +97,13 @@ class Scene:
         self._place_bodies()
 
     def _place_bodies(self) -> None:
-        data = self._setup.data
+        data = self._data
         mujoco.mj_kinematics(self._setup.model, data)
         for body, frame in self._bodies.items():
             frame.position, frame.wxyz = data.xpos[body].copy(), data.xquat[body].copy()
 
     def show(self, cycle: Cycle) -> None:
-        data = self._setup.data
+        data = self._data
         if cycle.world_qpos is not None:
             data.qpos[:] = cycle.world_qpos
         for name, arm in cycle.arms.items():
