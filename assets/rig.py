@@ -29,6 +29,7 @@ class JointSettings(Section):
     lower_deg: tuple[Number, ...] | None = None
     upper_deg: tuple[Number, ...] | None = None
     max_lead_deg: Positive = 10.0  # On hardware, how far a command may be from the measured joint.
+    max_stray_deg: Positive = 3.0  # On hardware, how far a joint may be from its servo model.
 
 
 class Workspace(Section):

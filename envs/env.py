@@ -311,7 +311,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
             return None
         from envs.cameras import Renderer
 
-        self._renderer = self._renderer or Renderer(self.world.model, self.rig)
+        self._renderer = self._renderer or Renderer(self.world.model, self.rig, list(self.configs)[-1])
         return self._renderer.render(self.world.data, next(iter(self.rig.cameras)))
 
     def close(self, reason: str = "shutdown") -> None:

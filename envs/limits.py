@@ -47,15 +47,18 @@ class JointLimiter:
         self.update_box()
 
     def update_box(self, measured_rad: Array | None = None) -> None:
-        """Set `low_rad_s` and `high_rad_s`, the velocities that the next command may have."""
+        """Set `low_rad_s` and `high_rad_s`, the velocities that the next command may have.
+
+        `cap_rad_s` is the highest speed downward (row 0) and upward (row 1), acceleration aside.
+        """
         self._room_rad = self._range_rad - _SIDES * self.position_rad
         room_rad = self._room_rad
         if measured_rad is not None and self._max_lead_rad < np.inf:
             room_rad = np.minimum(room_rad, _SIDES * (measured_rad - self.position_rad) + self._max_lead_rad - _INSIDE)
-        self._cap_rad_s = np.minimum(self._braking_speed(np.maximum(room_rad, 0)), self._speed_rad_s)
+        self.cap_rad_s = np.minimum(self._braking_speed(np.maximum(room_rad, 0)), self._speed_rad_s)
         outward_rad_s = _SIDES * self.velocity_rad_s
         box = np.maximum(
-            np.minimum(self._cap_rad_s, outward_rad_s + self._change_rad_s), outward_rad_s - self._change_rad_s
+            np.minimum(self.cap_rad_s, outward_rad_s + self._change_rad_s), outward_rad_s - self._change_rad_s
         )
         self.low_rad_s: Array = -box[0]
         self.high_rad_s: Array = box[1]
@@ -95,7 +98,7 @@ class JointLimiter:
     def cause(self, joint: int, upward: bool) -> str:
         """The limit that bounds this joint's next velocity on that side."""
         side = int(upward)
-        cap_rad_s = self._cap_rad_s[side, joint]
+        cap_rad_s = self.cap_rad_s[side, joint]
         if cap_rad_s > _SIDES[side, 0] * self.velocity_rad_s[joint] + self._change_rad_s[joint]:
             kind = "acceleration"
         elif cap_rad_s == self._speed_rad_s[joint]:

@@ -14,7 +14,8 @@ Options = TypeVar("Options")
 
 def command(options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None) -> int:
     """Parse `argv` into the dataclass `options`, call `run`, and give the exit code."""
-    logging.basicConfig(format="%(message)s")
+    # On a terminal, a message first clears the status line.
+    logging.basicConfig(format="\x1b[K%(message)s" if sys.stderr.isatty() else "%(message)s")
     logging.getLogger("twin").setLevel(logging.INFO)
     try:
         return run(tyro.cli(options, args=argv, prog=prog, config=(tyro.conf.FlagCreatePairsOff,)))

@@ -7,7 +7,7 @@ import logging
 import math
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from assets.errors import InputError, RunError
@@ -22,7 +22,7 @@ from twin.options import RunOptions
 from twin.scenario import Scenario, load_scenario
 from twin.session import Session
 from twin.solvers import make_solver
-from twin.status import Status
+from twin.status import Status, logging_aside
 from twin.summary import Summary, Tally
 from twin.supervisor import RELEASED
 from twin.terminal import Signals, key_reader
@@ -104,6 +104,9 @@ class _Run:
         source = source or importlib.import_module(f"twin.inputs.{options.input}").open_input(session)
         closing.callback(source.close)
         recorder = options.record and opened(importlib.import_module("twin.record").open_recorder(session, source))
+        joint_count = max(len(config.robot.joints) for config in env.configs.values())
+        trace = options.trace and opened(Trace(options.trace, joint_count))
+        core = Core(env, solvers)
         if env.hardware:
             from twin import preflight
 
@@ -111,35 +114,39 @@ class _Run:
             env.reset()
             if start_rad:
                 preflight.reach_start(session, start_rad)
-        joint_count = max(len(config.robot.joints) for config in env.configs.values())
-        trace = options.trace and opened(Trace(options.trace, joint_count))
         status = opened(Status()) if sys.stderr.isatty() else None
         observers = (session.cameras, recorder, trace, session.view, self.tally, status, *extra)
-        return Core(env, solvers), source, [observer for observer in observers if observer]
+        return core, source, [observer for observer in observers if observer]
 
-    def loop(self, core: Core, source: Input, observers: Sequence[Observer], signals: Signals) -> None:
+    def take_over(self, closing: contextlib.ExitStack) -> Callable[[], str]:
+        """On the wall clock, keeps the terminal and the collector from delaying a cycle. Returns the key reader."""
+        if not self.env.pacer:
+            return str
+        closing.enter_context(logging_aside())
+        # A full collection of everything that was imported would take several cycles.
+        gc.freeze()
+        closing.callback(gc.unfreeze)
+        self.env.pacer.restart()
+        return closing.enter_context(key_reader())
+
+    def loop(
+        self, core: Core, source: Input, observers: Sequence[Observer], read_keys: Callable[[], str], signals: Signals
+    ) -> None:
         env, started_s = self.env, time.perf_counter()
         last_index = math.inf if self.options.duration is None else self.options.duration * env.rig.rate_hz - 1
-        with contextlib.ExitStack() as ending:
-            read_keys = ending.enter_context(key_reader(self.session.wall_clock))
-            if env.pacer:
-                # A full collection of everything that was imported would take several cycles.
-                gc.freeze()
-                ending.callback(gc.unfreeze)
-                env.pacer.restart()
-            signals.defer()
-            for cycle in cycles(core, source, self.session.events, read_keys):
-                for observer in observers:
-                    observer.observe(cycle)
-                self.wall_s = time.perf_counter() - started_s
-                if signals.received:
-                    return self.end(signals.received, failed=not source.operated)
-                if env.hardware and env.fault:
-                    return self.end(env.fault, failed=True)
-                if Event.STOP in cycle.events and not source.operated:
-                    return self.end(STOP_REQUESTED, failed=True)
-                if cycle.index >= last_index:
-                    source.finished = True
+        signals.defer()
+        for cycle in cycles(core, source, self.session.events, read_keys):
+            for observer in observers:
+                observer.observe(cycle)
+            self.wall_s = time.perf_counter() - started_s
+            if signals.received:
+                return self.end(signals.received, failed=not source.operated)
+            if env.hardware and env.fault:
+                return self.end(env.fault, failed=True)
+            if Event.STOP in cycle.events and not source.operated:
+                return self.end(STOP_REQUESTED, failed=True)
+            if cycle.index >= last_index:
+                source.finished = True
         for name, view in core.views().items():
             self.tally.arms[name].reached(view.tcp_pose)
         stopped = [arm.supervisor.stop_reason for arm in core.arms.values() if arm.supervisor.state is State.STOPPED]
@@ -182,7 +189,7 @@ def run(options: RunOptions, rig: Rig | None = None, observers: Sequence[Observe
                 try:
                     parts = current.open(closing, observers)
                     started = True
-                    current.loop(*parts, signals)
+                    current.loop(*parts, current.take_over(closing), signals)
                 except Exception as error:
                     current.end(str(error) if isinstance(error, RunError | InputError) else repr(error), failed=True)
                     raise

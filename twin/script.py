@@ -74,10 +74,13 @@ class Cue(NamedTuple):
     last: int
 
 
-def smooth_progress(cycles: int) -> Array:
-    """The minimum-jerk rise from just above 0 to 1."""
-    s = np.arange(1, cycles + 1) / cycles
+def minimum_jerk(s: Array) -> Array:
     return s**3 * (10 - 15 * s + 6 * s**2)
+
+
+def smooth_progress(cycles: int) -> Array:
+    """The rise from just above 0 to 1."""
+    return minimum_jerk(np.arange(1, cycles + 1) / cycles)
 
 
 def _path(step: Step, pose: Array, cycles: int) -> Array:

@@ -1,15 +1,35 @@
-"""A live status line on the terminal."""
+"""A live status line on the terminal, and the log beside it."""
 
+import contextlib
+import logging
 import math
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from logging.handlers import QueueHandler, QueueListener
+from queue import SimpleQueue
 
 from assets.poses import pose_error
 from twin.cycle import Cycle, Observer, State
 
 REFRESH_S = 0.2
 _CLEAR_LINE = "\r\x1b[K"
+
+
+@contextlib.contextmanager
+def logging_aside() -> Iterator[None]:
+    """Has a thread write the log, so that a paused terminal cannot hold up a cycle."""
+    root, records = logging.getLogger(), SimpleQueue[logging.LogRecord]()
+    handlers = root.handlers
+    listener = QueueListener(records, *handlers, respect_handler_level=True)
+    root.handlers = [QueueHandler(records)] if handlers else []
+    listener.start()
+    try:
+        yield
+    finally:
+        root.handlers = handlers
+        listener.stop()
 
 
 def describe(cycle: Cycle) -> str:

@@ -19,9 +19,9 @@ _ENDING_SIGNALS = {
 
 
 @contextlib.contextmanager
-def key_reader(enabled: bool) -> Iterator[Callable[[], str]]:
+def key_reader() -> Iterator[Callable[[], str]]:
     """Gives a function that returns the keys typed since its last call, without waiting."""
-    if not (enabled and os.isatty(0) and _in_foreground()):
+    if not (os.isatty(0) and _in_foreground()):
         yield str
         return
     settings = termios.tcgetattr(0)

@@ -12,5 +12,5 @@ arms:
     mount: [0, -0.35, 0, 0, 0, 0, 1]
     start_deg: [103.4, -23.2, -89.57, 82.0, -29.1, 68.1, 11.3]
 cameras:
-  cam_high: {position_m: [1.3, 0, 0.9], look_at_m: [0.3, 0, 0.25]}
-  cam_wrist: {mount: wrist, position_m: [-0.08, 0, 0.04], look_at_m: [0, 0, 0.26], up: [-1, 0, 0], fovy_deg: 70}
+  cam_high: {mount: base, position_m: [0.5, -0.62, 0.48], look_at_m: [0.27, 0, 0.22]}
+  cam_wrist: {mount: wrist, position_m: [-0.09, 0, -0.08], look_at_m: [0, 0, 0.05], up: [-1, 0, 0], fovy_deg: 70}
