@@ -1,7 +1,14 @@
 """Options of the RealMan driver."""
 
-from assets.schema import Section
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from assets.schema import Number, Section
 
 
 class RealmanSettings(Section):
-    pass
+    high_follow: bool = False  # Needs a rig rate of 100 Hz or more.
+    feedback: Literal["poll", "udp"] = "poll"
+    poll_hz: Annotated[Number, Field(ge=20, le=150)] = 100.0
+    udp_port: Annotated[int, Field(ge=0, le=65535)] = 0  # On this computer; 0 picks a free one.

@@ -1,0 +1,187 @@
+"""A physical arm under two checks: that it follows its commands, and that it slows when told to."""
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+
+import numpy as np
+
+from assets.schema import Array
+from assets.servo import SERVO_PRESETS, Servo
+from envs.servo_model import ServoModel
+from hw.arm import Arm, ArmError, Feedback, JointLimits
+from hw.real_arm import RealArm
+
+# Multiples of a servo's delay and lag that count as following it.
+UNCALIBRATED_SCALES = (0.0, 0.1, 0.3, 0.6, 1.0)  # Of `slow`.
+CALIBRATED_SCALES = (0.5, 1.0, 1.5)
+TIMING_SLACK_S = 0.02
+MAX_STRAY_DEG = 3.0
+
+SLOWING_BY_S = 0.3
+SPEED_WINDOW_S = 0.1
+SLOWING_RATIO = 0.92  # From one window to the next. The tail of the `slow` servo alone gives 0.77.
+REST_RAD_S = math.radians(1.0)
+
+log = logging.getLogger("twin")
+
+
+class ServoEnvelope:
+    """Where each joint may be, given the commands so far. It runs on the wall clock, as the arm does."""
+
+    def __init__(self, servo: Servo | None, dt_s: float, joints_rad: Array, now_s: float, memory_s: float) -> None:
+        scales = CALIBRATED_SCALES if servo else UNCALIBRATED_SCALES
+        servo, ones = servo or SERVO_PRESETS["slow"], np.ones_like(joints_rad)
+        delay_s, lag_s = (tuple(np.outer(scales, ones * each).ravel()) for each in (servo.delay_s, servo.lag_s))
+        # One model with a copy of the joints for each scale.
+        self._command_rad = np.tile(joints_rad, len(scales))
+        self._model = ServoModel(Servo.model_construct(delay_s=delay_s, lag_s=lag_s), dt_s, self._command_rad)
+        self._copies, self._dt_s, self._time_s = len(scales), dt_s, now_s
+        self._history = deque([(now_s, self._command_rad)], math.ceil((memory_s + TIMING_SLACK_S) / dt_s) + 2)
+
+    def _run_until(self, now_s: float) -> None:
+        while self._time_s + self._dt_s / 2 < now_s:
+            self._time_s += self._dt_s
+            self._history.append((self._time_s, self._model.step(self._command_rad)))
+
+    def command(self, joints_rad: Array, now_s: float) -> None:
+        self._run_until(now_s)
+        self._command_rad = np.concatenate([joints_rad] * self._copies)
+
+    def excess_rad(self, feedback: Feedback, now_s: float) -> Array:
+        """How far each joint is outside everything that the models did since just before it was measured."""
+        self._run_until(now_s)
+        count = math.ceil((self._time_s - feedback.time_s + TIMING_SLACK_S) / self._dt_s) + 1
+        recent = [self._history[-back][1] for back in range(1, min(max(count, 1), len(self._history)) + 1)]
+        offsets_rad = np.concatenate(recent).reshape(-1, len(feedback.joints_rad)) - feedback.joints_rad
+        excess_rad: Array = np.maximum(offsets_rad.min(axis=0), -offsets_rad.max(axis=0))
+        return excess_rad
+
+
+class BrakingWatch:
+    """Judges the joints measured after a slow stop."""
+
+    def __init__(self, stopped_s: float, was_moving: bool) -> None:
+        self._stopped_s, self._was_moving = stopped_s, was_moving
+        self._samples: list[Feedback] = []
+
+    def _speed_rad_s(self, end: int) -> tuple[float, int] | None:
+        """The fastest joint's speed over the window that ends at this sample, and the sample it starts at."""
+        last = self._samples[end]
+        for start in range(end - 1, -1, -1):
+            if (span_s := last.time_s - self._samples[start].time_s) >= SPEED_WINDOW_S:
+                return float(np.abs(last.joints_rad - self._samples[start].joints_rad).max()) / span_s, start
+        return None
+
+    def verdict(self, feedback: Feedback | None, now_s: float, timeout_s: float) -> str | None:
+        """Empty once the arm is at rest, why it needs a hard stop if it does, and None while it is too early."""
+        if feedback and (not self._samples or feedback.time_s > self._samples[-1].time_s):
+            self._samples.append(feedback)
+        if now_s - self._stopped_s < SLOWING_BY_S:
+            return None
+        if not feedback or now_s - feedback.time_s > timeout_s:
+            return "it gives no feedback to show that it slowed" if self._was_moving else ""
+        late = self._speed_rad_s(len(self._samples) - 1)
+        if late and late[0] < REST_RAD_S:
+            return ""
+        early = late and self._speed_rad_s(late[1])
+        if late and early and late[0] > SLOWING_RATIO * early[0]:
+            return f"it ignored the slow stop and still moved at {math.degrees(late[0]):.0f} deg/s"
+        return None
+
+
+class WatchedArm(Arm):
+    def __init__(self, driver: RealArm) -> None:
+        self.driver, self._timeout_s = driver, driver.rig.command_timeout_s
+        self.sent_s: float | None = None  # When the last command went out, until a stop.
+        self.alarm = ""  # An arm that ignored a slow stop is not driven again on this connection.
+        self.alarm_read = False
+        self._envelope: ServoEnvelope | None = None
+        self._command_rad: Array | None = None
+        self._following_s = self._moved_s = -math.inf
+        self._braking: BrakingWatch | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def braking(self) -> bool:
+        return self._braking is not None
+
+    def connect(self) -> JointLimits | None:
+        try:
+            return self.driver.connect()
+        except ArmError as error:
+            raise ArmError(f"{self.driver.name} arm: {error}") from error
+
+    def read(self) -> Feedback | None:
+        if self.alarm:
+            self.alarm_read = True
+            raise ArmError(self.alarm)
+        feedback, envelope = self.driver.read(), self._envelope
+        if feedback is not None and envelope is not None:
+            self._check_following(envelope, feedback)
+        return feedback
+
+    def _check_following(self, envelope: ServoEnvelope, feedback: Feedback) -> None:
+        now_s, config = time.monotonic(), self.driver.config
+        excess_rad = envelope.excess_rad(feedback, now_s)
+        joint = int(excess_rad.argmax())
+        if excess_rad[joint] <= math.radians(MAX_STRAY_DEG):
+            self._following_s = now_s
+        # Commands held up for less than the timeout are no fault, and neither is the lag that they leave.
+        elif now_s - self._following_s > self._timeout_s:
+            expected = "its calibrated servo model" if config.servo else "any servo between ideal and slow"
+            raise ArmError(
+                f"joint {joint + 1} strayed {math.degrees(excess_rad[joint]):.1f} degrees from {expected}; "
+                "look for an obstacle, then run twin calibrate servo"
+            )
+
+    def send(self, joints_rad: Array) -> None:
+        with self._lock:
+            self.driver.send(joints_rad)
+            self._braking = None
+        now_s = self.sent_s = time.monotonic()
+        if self._envelope is None:
+            self._envelope = ServoEnvelope(
+                self.driver.config.servo, self.driver.rig.dt_s, joints_rad, now_s, self._timeout_s
+            )
+            self._following_s = now_s
+        elif (
+            self._command_rad is not None
+            and np.abs(joints_rad - self._command_rad).max() > REST_RAD_S * self.driver.rig.dt_s
+        ):
+            self._moved_s = now_s
+        self._envelope.command(joints_rad, now_s)
+        self._command_rad = joints_rad
+
+    def grip(self, opening: float) -> None:
+        self.driver.grip(opening)
+
+    def slow_stop(self) -> None:
+        self.driver.slow_stop()
+        # An arm that was sent nothing is not ours to stop hard: someone may be guiding it by hand.
+        if self.sent_s is not None:
+            now_s = time.monotonic()
+            self._braking = BrakingWatch(now_s, was_moving=now_s - self._moved_s < 1 + self._timeout_s)
+        self.sent_s = self._envelope = None
+
+    def watch_braking(self) -> None:
+        """Called by the watchdog, also while nobody steps the env."""
+        if (watch := self._braking) is None:
+            return
+        verdict = watch.verdict(self.driver.latest(), time.monotonic(), self._timeout_s)
+        with self._lock:
+            if verdict is None or watch is not self._braking:
+                return
+            if verdict:
+                self.driver.hard_stop()
+                self.alarm = f"hard stop sent, because {verdict}; check the arm, then start again"
+            self._braking = None
+        if verdict:
+            log.critical(
+                "\aALARM, %s arm: %s. If it still moves, press the emergency stop.", self.driver.name, self.alarm
+            )
+
+    def close(self) -> None:
+        self.driver.close()

@@ -1,0 +1,131 @@
+"""`twin.calibrate servo`: measures how far an arm's joints trail their commands."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import yaml
+
+from assets.errors import InputError, RunError
+from assets.rig import Rig
+from assets.rig_file import load_rig
+from assets.schema import Array
+from envs.env import ArmEnv
+from envs.hardware import resolve_hosts
+from twin.calibrate.servo_fit import MIN_TRAVEL_DEG, JointFit, Recording, fit_joint, plot_fits
+from twin.calibrate.servo_trace import read_trace
+from twin.cli import command, confirm
+from twin.cycle import Tick
+from twin.joint_moves import measure, run_plan
+from twin.preflight import assumptions
+from twin.terminal import Signals
+
+MAX_AMPLITUDE_DEG = 4.0  # From one side to the other stays inside the default lead limit.
+# Seconds, and the side to be on. Quick reversals tell a short delay from a short lag; long holds show a long lag.
+PATTERN = ((0.2, 0), (1.0, 1), (1.0, -1), *[(0.25, 1), (0.25, -1)] * 6, (1.2, 0))
+MAX_ERROR_SHARE = 0.05  # Of the joint's travel.
+
+
+@dataclass(frozen=True)
+class Options:
+    """Swing every joint a little, fit each one's delay and lag, and save them as a file for the rig's `servo:`."""
+
+    backend: Literal["realman", "franky"] = "realman"
+    """The make of the arm."""
+    arm: Literal["left", "right"] = "right"
+    """Which of the rig's arms."""
+    rig: str | None = None
+    """A rig file or a bundled rig's name."""
+    host: str | None = None
+    """HOST[:PORT] of the arm. Unset: the rig's."""
+    trace: Path | None = None
+    """Fit this trace of an earlier run, and move nothing."""
+    out: Path | None = None
+    """The YAML file to write; the plot goes beside it. Unset: servo_ARM.yaml."""
+    amplitude_deg: float = 2.0
+    """How far each joint swings to either side."""
+    yes: bool = False
+    """Move without asking."""
+
+
+def record(options: Options, rig: Rig) -> Recording:
+    name, sides = options.arm, [side for seconds, side in PATTERN for _ in range(round(seconds * rig.rate_hz))]
+    # An old calibration may be what is wrong, and would get the arm stopped for straying from it.
+    rig = rig.model_copy(update={"arms": rig.arms | {name: rig.arm(name).model_copy(update={"servo": None})}})
+    with Signals(), contextlib.closing(ArmEnv(options.backend, name, rig, host=options.host)) as env:
+        what = f"Every joint will swing {options.amplitude_deg:g} degrees to each side of where it is, for "
+        what += f"{len(sides) * rig.dt_s:.0f} s. X, Esc or Ctrl-C stops it. Keep the emergency stop in hand."
+        confirm(f"{what}\n{assumptions(rig, resolve_hosts(rig, name, options.host))}", options.yes)
+        env.reset()
+        start_rad = measure(env)
+        # Neighbours swing opposite ways, so that the tool moves less than if their turns added up.
+        swing_rad = np.radians(options.amplitude_deg) * np.resize([1, 1, -1, -1], len(start_rad[name]))
+
+        def plan(tick: Tick) -> Mapping[str, Array] | None:
+            return {name: start_rad[name] + sides[tick.index] * swing_rad} if tick.index < len(sides) else None
+
+        cycles = list(run_plan(env, plan, start_rad))
+    arms = [cycle.arms[name] for cycle in cycles]
+    return Recording(
+        np.array([cycle.now_s + cycle.sent_after_s for cycle in cycles]),
+        np.array([arm.command_rad for arm in arms]),
+        np.array([cycle.now_s - arm.feedback_age_s for cycle, arm in zip(cycles, arms, strict=True)]),
+        np.array([arm.joints_rad for arm in arms]),
+    )
+
+
+def _report(fits: Mapping[int, JointFit], count: int) -> dict[str, list[float]]:
+    """Prints the table, and gives the file's content."""
+    times_s = np.tile(np.median([fit[:2] for fit in fits.values()], axis=0), (count, 1))
+    print("joint  delay ms  lag ms  error deg RMS")
+    for joint in range(count):
+        note = "hardly moved: the median of the others"
+        if fit := fits.get(joint):
+            times_s[joint], note = fit[:2], f"{fit.error_deg:.3f}"
+        print(f"{joint + 1:>5}  {1000 * times_s[joint, 0]:8.1f}  {1000 * times_s[joint, 1]:6.1f}  {note}")
+    return dict(zip(("delay_s", "lag_s"), times_s.T.round(4).tolist(), strict=True))
+
+
+def calibrate(options: Options) -> int:
+    rig, out = load_rig(options.rig), options.out or Path(f"servo_{options.arm}.yaml")
+    count = len(rig.arm(options.arm).robot.joints)
+    if not MIN_TRAVEL_DEG <= options.amplitude_deg <= MAX_AMPLITUDE_DEG:
+        raise InputError(
+            f"--amplitude-deg: is {options.amplitude_deg:g}; give {MIN_TRAVEL_DEG:g} to {MAX_AMPLITUDE_DEG:g}"
+        )
+    if out.suffix not in (".yaml", ".yml") or not os.access(out.parent, os.W_OK):
+        raise InputError(f"{out}: --out: cannot be written; name a .yaml file in a folder that exists")
+    plot = out.with_suffix(".png")
+    if out.exists():
+        raise InputError(f"{out}: exists, and a rig may be using it; choose another --out, or delete it")
+
+    recording = read_trace(options.trace, options.arm, count) if options.trace else record(options, rig)
+    fits = {joint: fit for joint in range(count) if (fit := fit_joint(recording, joint))}
+    if not fits:
+        raise RunError(
+            f"no joint was sent as far as {MIN_TRAVEL_DEG:g} degree; use a larger motion, away from obstacles"
+        )
+    plot_fits(fits, plot)
+    for joint, fit in fits.items():
+        if fit.error_deg > MAX_ERROR_SHARE * fit.travel_deg:
+            raise RunError(
+                f"joint {joint + 1} does not act like a delay and a lag ({fit.error_deg:.2f} degrees RMS), so nothing "
+                f"was saved; look at {plot}, and check that the joint moves freely"
+            )
+    out.write_text(yaml.safe_dump(_report(fits, count), default_flow_style=None), encoding="utf-8")
+    print(f"Saved {out} and {plot}. It takes effect once your rig file has:")
+    print(yaml.safe_dump({"arms": {options.arm: {"servo": str(out.absolute())}}}), end="")
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return command(Options, calibrate, "twin calibrate servo", argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,59 @@
+"""One arm's commands and measured joints, out of a trace that `twin.run --trace` wrote."""
+
+import csv
+import math
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from assets.errors import InputError
+from twin.calibrate.servo_fit import Recording
+from twin.motion import MAX_DURATION_S
+
+MAX_BYTES = 2_000_000_000  # Four hours of two arms.
+
+
+def _values(path: Path, rows: Iterator[list[str]], arm: str, count: int) -> "array[float]":
+    """For each of this arm's rows: t, the joints, the command, the feedback's age, and whether it was commanded."""
+    names = [name.strip().lower() for name in next(rows, [])]
+    joints = [f"{kind}{joint + 1}" for kind in ("q", "cmd") for joint in range(count)]
+    if absent := [name for name in ("t", "arm", *joints) if name not in names]:
+        raise InputError(f"{path}: header: no column {absent[0]}; give a trace as twin.run --trace wrote it")
+    t, side, *columns = (names.index(name) for name in ("t", "arm", *joints))
+    age = names.index("feedback_age_ms") if "feedback_age_ms" in names else None
+    values = array("d")
+    for number, row in enumerate(rows, 2):
+        # A run that was killed leaves half a row.
+        if len(row) < len(names) or row[side].strip().lower() != arm or not row[columns[0]].strip():
+            continue
+        sent = bool(row[columns[-1]].strip())
+        # An arm that is sent nothing stays where it is, as if that were its command.
+        cells = [row[column] for column in (t, *(columns if sent else columns[:count] * 2))]
+        try:
+            numbers = [*map(float, cells), 0.0 if age is None else float(row[age]) / 1000, sent]
+        except ValueError:
+            numbers = [math.nan]
+        if len(row) > len(names) or not math.isfinite(sum(numbers)):
+            raise InputError(f"{path}: line {number}: holds no plain numbers; give the trace as twin.run wrote it")
+        values.extend(numbers)
+    return values
+
+
+def read_trace(path: Path, arm: str, count: int) -> Recording:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than {MAX_BYTES // 10**9} GB; a minute of motion is enough")
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            table = np.array(_values(path, csv.reader(file), arm, count)).reshape(-1, 2 * count + 3)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from error
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{path}: not UTF-8 CSV text; give the trace as twin.run wrote it") from error
+    times_s, sent = table[:, 0], table[:, -1] > 0
+    if not sent.any():
+        raise InputError(f"{path}: holds no command for the {arm} arm; check --arm")
+    if (np.diff(times_s) <= 0).any() or times_s[-1] - times_s[0] > MAX_DURATION_S:
+        raise InputError(f"{path}: t: does not rise in seconds from row to row; give one run's trace, in its order")
+    return Recording(times_s, table[:, 1 + count : -2], (times_s - table[:, -2])[sent], table[sent, 1 : 1 + count])

@@ -1,0 +1,5 @@
+import sys
+
+from twin.doctor import main
+
+sys.exit(main())

@@ -1,0 +1,111 @@
+"""The rig against itself, and against what an arm of any make says."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from assets.poses import compose, inverse, pose_error
+from assets.rig import HARDWARE_SPEED_SCALE, Rig
+from assets.schema import Array
+from envs.collisions import CollisionModel
+from envs.hardware import make_driver, missing
+from envs.kinematics import Kinematics
+from envs.limits import joint_limits
+from hw.arm import ArmError
+from hw.real_arm import Finding, Inspection
+
+# Above the rounding of the protocol and a factory calibration, and below the 9 mm between the nearest variants.
+TOLERANCE_MM, TOLERANCE_DEG = 3.0, 0.5
+
+
+def _pose_findings(rig: Rig, name: str, joints_rad: Array, what: str) -> list[Finding]:
+    config, where = rig.arm(name), f"arms.{name}"
+    limits, space, (x, y, z) = joint_limits(config), config.workspace, Kinematics(config).tcp_pose(joints_rad)[:3]
+    findings = []
+    if (outside := (joints_rad < limits.lower_rad) | (joints_rad > limits.upper_rad)).any():
+        fix = f"it can only come back from there; check {where}.limits"
+        findings.append(Finding("warn", f"{what} has joint {outside.argmax() + 1} outside its range", fix))
+    if (np.clip((x, y, z), space.min_m, space.max_m) != (x, y, z)).any() or math.hypot(x, y) < space.cylinder_radius_m:
+        fix = f"choose another pose, or correct {where}.workspace"
+        findings.append(Finding("warn", f"{what} has the TCP outside the workspace", fix))
+    if rig.collisions.enabled and not CollisionModel(rig, [name]).is_clear(joints_rad):
+        fix = f"choose another pose, or correct {where}.mount and collisions"
+        findings.append(Finding("warn", f"{what} is within the collision margin of something", fix))
+    return findings or [Finding("ok", f"{what} is inside the ranges and the workspace, and clear of obstacles")]
+
+
+def check_rig(rig: Rig, hosts: Mapping[str, str]) -> list[Finding]:
+    findings = []
+    for name, config in rig.arms.items():
+        findings += _pose_findings(rig, name, config.start_rad, f"the {name} arm's start pose")
+    if not rig.collisions.enabled:
+        findings.append(Finding("warn", "collisions are not checked", "remove collisions.enabled: false"))
+    if not hosts:
+        findings.append(Finding("ok", "no arm has an address, so none was contacted; --host names one"))
+    for name in hosts:
+        config, where = rig.arm(name), f"arms.{name}"
+        for field in ("mount", "workspace", "tool"):
+            if not rig.stated(f"{where}.{field}"):
+                fix = f"state {where}.{field}; twin doctor --init writes a rig file to start from"
+                findings.append(Finding("warn", f"the {name} arm's {field} is the bundled one", fix))
+        if config.servo is None:
+            findings.append(
+                Finding("warn", f"the {name} arm's lag is unknown, so it gets no lead", "run twin calibrate servo")
+            )
+        findings.append(Finding("ok", f"the {name} arm runs at {config.speed_scale or HARDWARE_SPEED_SCALE:.0%} speed"))
+    return findings
+
+
+def _compare(ours: Array, theirs: Array, what: str, fix: str) -> Finding:
+    distance_m, angle_rad = pose_error(ours, theirs)
+    text = f"{what} differ by {1000 * distance_m:.1f} mm and {math.degrees(angle_rad):.2f} degrees"
+    agree = 1000 * distance_m <= TOLERANCE_MM and math.degrees(angle_rad) <= TOLERANCE_DEG
+    return Finding("ok", text) if agree else Finding("fail", text, fix)
+
+
+def _kinematics_findings(rig: Rig, name: str, seen: Inspection) -> list[Finding]:
+    config = rig.arm(name)
+    flange_pose = compose(Kinematics(config).tcp_pose(seen.joints_rad), inverse(config.tool.tcp))
+    fix = f"the arm is another variant than the rig's; name its URDF in arms.{name}.robot.urdf"
+    flange = _compare(flange_pose, seen.flange_pose, "our flange pose and the controller's", fix)
+    if seen.tool_pose is None:
+        fix = f"measure it: the TCP must be {1000 * math.hypot(*config.tool.tcp[:3]):.0f} mm from the flange"
+        return [flange, Finding("warn", f"the controller has no tool frame to check {config.tool.name} against", fix)]
+    fix = f"correct arms.{name}.tool.tcp, or select this tool's frame on the controller"
+    return [flange, _compare(np.array(config.tool.tcp), seen.tool_pose, "the rig's tool and the controller's", fix)]
+
+
+def _timing_findings(rig: Rig, seen: Inspection) -> list[Finding]:
+    median_s, worst_s = float(np.median(seen.round_trips_s)), max(seen.round_trips_s)
+    trip = f"round trip {1000 * median_s:.1f} ms median, {1000 * worst_s:.1f} ms at worst"
+    rate = f"feedback at {seen.feedback_hz:.0f} Hz, for a cycle of {rig.rate_hz:g} Hz"
+    wire = "connect the arm by cable, with no other traffic on it and no other load on this computer"
+    # A sample is as old as two round trips by the time that the next one is in.
+    if 2 * worst_s > rig.command_timeout_s:
+        findings = [Finding("fail", f"{trip}: runs would stop on stale feedback", wire)]
+    else:
+        findings = [Finding("warn", trip, wire) if median_s > rig.dt_s else Finding("ok", trip)]
+    return [*findings, Finding("warn", rate, wire) if seen.feedback_hz < 0.75 * rig.rate_hz else Finding("ok", rate)]
+
+
+def failure(error: object) -> Finding:
+    """Our errors are a cause, a semicolon and a remedy."""
+    text, _, fix = str(error).partition("; ")
+    return Finding("fail", text, fix or "check the cable and the device, then try again")
+
+
+def check_arm(backend: str, rig: Rig, name: str, host: str) -> list[Finding]:
+    if problems := missing(backend, rig, {name: host}):
+        return [failure(problem) for problem in problems]
+    try:
+        seen = make_driver(backend, rig, name, host).inspect()
+    except ArmError as error:
+        return [failure(error)]
+    return [
+        Finding("ok", f"connected to {host}"),
+        *seen.findings,
+        *_timing_findings(rig, seen),
+        *_kinematics_findings(rig, name, seen),
+        *_pose_findings(rig, name, seen.joints_rad, "the present pose"),
+    ]

@@ -1,0 +1,131 @@
+"""`twin.serve realman`: an emulated RM75 controller on loopback, with the MuJoCo twin behind it."""
+
+import contextlib
+import json
+import logging
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TextIO
+
+import numpy as np
+
+from assets.errors import InputError
+from assets.poses import compose, inverse
+from assets.rig import Rig
+from assets.rig_file import check_start, load_rig
+from assets.servo import SERVO_PRESETS, ServoName
+from envs.kinematics import Kinematics
+from envs.sim import World
+from hw.emulators.realman import Fault, RealmanEmulator
+from hw.emulators.realman_controller import Controller, Variant
+from hw.emulators.realman_tool import Message
+from hw.realman.protocol import PORT, to_euler_pose
+from twin.cli import command
+
+# Well above any stream's rate, so that a frame takes effect when it arrives.
+PHYSICS_HZ = 400.0
+DAY_S = 86_400
+
+_log = logging.getLogger("twin")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Emulate a RealMan RM75 controller on loopback, for twin.run and for any program that uses the vendor's SDK."""
+
+    port: int = PORT
+    """The TCP port; 0 picks a free one."""
+    rig: str | None = None
+    """A rig file or a bundled rig's name. It gives the mount, the tool and the start pose."""
+    arm: Literal["left", "right"] = "right"
+    """Which of the rig's arms this is."""
+    servo: ServoName | None = None
+    """The arm's lag. Unset: the rig's, or else fast."""
+    start_deg: tuple[float, ...] | None = None
+    """Where the joints are at first. Unset: the rig's start pose."""
+    generation: Literal[3, 4] = 3
+    """Of the controller."""
+    variant: Variant = "B"
+    """The flange that the controller reports its poses for."""
+    fault: Fault | None = None
+    """Misbehave in this way."""
+    fault_after: float = 2.0
+    """Seconds from the first passthrough frame until the fault."""
+    fault_for: float | None = None
+    """Seconds until the fault ends. Unset: it stays."""
+    log: Path | None = None
+    """Append every request, with its time, to this file as JSON lines."""
+
+
+def make_emulator(options: Options, rig: Rig, record: Callable[[Message], None]) -> tuple[RealmanEmulator, World]:
+    config = rig.arm(options.arm)
+    if config.robot.impedance or len(config.robot.joints) != 7:
+        raise InputError(
+            f"{rig.source}: arms.{options.arm}.robot: {config.robot.name} is no RM75; choose another --rig"
+        )
+    servo = SERVO_PRESETS[options.servo] if options.servo else config.servo or SERVO_PRESETS["fast"]
+    world = World(rig, {options.arm: servo}, rate_hz=PHYSICS_HZ)
+    if options.start_deg is not None:
+        check_start(config, options.start_deg, "--start-deg")
+        world.reset({options.arm: np.radians(options.start_deg)})
+    kinematics, flange_in_tcp = Kinematics(config), inverse(config.tool.tcp)
+    controller = Controller(
+        world.arms[options.arm],
+        lambda joints_rad: compose(kinematics.tcp_pose(joints_rad), flange_in_tcp),
+        options.generation,
+        options.variant,
+        np.degrees(to_euler_pose(config.mount)[3:]).tolist(),
+    )
+    return RealmanEmulator(controller, world.advance, 1 / PHYSICS_HZ, options.port, record), world
+
+
+def _recorder(file: TextIO | None) -> Callable[[Message], None]:
+    """Says on stderr why requests are ignored, once a second at most."""
+    quiet_until_s = 0.0
+
+    def record(entry: Message) -> None:
+        nonlocal quiet_until_s
+        if file:
+            print(json.dumps(entry), file=file, flush=True)
+        if entry.get("ignored") and entry["t_s"] >= quiet_until_s:
+            quiet_until_s = entry["t_s"] + 1
+            _log.warning("Ignored %.40r: %s", entry["request"]["command"], entry["ignored"])
+
+    return record
+
+
+def _stage_fault(emulator: RealmanEmulator, options: Options) -> None:
+    emulator.streamed.wait()
+    time.sleep(options.fault_after)
+    emulator.fault = options.fault
+    if options.fault_for is not None:
+        time.sleep(options.fault_for)
+        emulator.fault = None
+
+
+def serve(options: Options) -> int:
+    for flag, seconds in (("--fault-after", options.fault_after), ("--fault-for", options.fault_for or 0)):
+        if not 0 <= seconds <= DAY_S:
+            raise InputError(f"{flag}: is {seconds:g}; give 0 to {DAY_S} seconds")
+    with contextlib.ExitStack() as closing, contextlib.suppress(KeyboardInterrupt):
+        try:
+            file = closing.enter_context(options.log.open("a", encoding="utf-8")) if options.log else None
+        except OSError as error:
+            raise InputError(f"{options.log}: --log: {error.strerror}; choose a file that can be written") from error
+        emulator, _ = make_emulator(options, load_rig(options.rig), _recorder(file))
+        threading.Thread(target=_stage_fault, args=(emulator, options), daemon=True).start()
+        print(f"Emulated RM75, {options.arm} arm, on {emulator.address}", flush=True)
+        emulator.serve()
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return command(Options, serve, "twin serve realman", argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
