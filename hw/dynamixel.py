@@ -75,13 +75,13 @@ class Bus:
 
     def read_rad(self, ids: Sequence[int]) -> Array:
         """Raw angles. They count whole turns since the servo was powered."""
-        return np.array(self._read(PRESENT_POSITION, ids)) * RAD_PER_PULSE
+        return np.array([pulses * RAD_PER_PULSE for pulses in self._read(PRESENT_POSITION, ids)])
 
     def write_goals(self, ids: Sequence[int], raw_rad: Array) -> None:
         self._write(GOAL_POSITION, ids, [round(angle / RAD_PER_PULSE) for angle in raw_rad])
 
-    def torque_on(self, ids: Sequence[int], current_ma: int) -> None:
-        """Hold the present position with at most this current."""
+    def torque_on(self, ids: Sequence[int], current_ma: int) -> Array:
+        """Hold the present position with at most this current. Returns it, since a new mode may drop whole turns."""
         # The mode is in EEPROM, which wears, and which is locked while torque is on.
         self.torque_off(ids)
         modes = [CURRENT_BASED_POSITION_MODE] * len(ids)
@@ -91,8 +91,10 @@ class Bus:
         # A sync write is not acknowledged, and in any other mode the servo would pull with its full current.
         if self._read(OPERATING_MODE, ids) != modes or set(self._read(GOAL_CURRENT, ids)) != {current_ma}:
             raise ServoError("a servo did not take the current limit, so torque stays off; remove gello.hold")
-        self.write_goals(ids, self.read_rad(ids))
+        goals_rad = self.read_rad(ids)
+        self.write_goals(ids, goals_rad)
         self._write(TORQUE_ENABLE, ids, [1] * len(ids))
+        return goals_rad
 
     def torque_off(self, ids: Sequence[int]) -> None:
         self._write(TORQUE_ENABLE, ids, [0] * len(ids))

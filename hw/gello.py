@@ -22,7 +22,8 @@ MAX_SAMPLE_RATE_HZ = 200.0
 
 def wrap(angle_rad: Array, middle_rad: Array | float = 0.0) -> Array:
     """The same direction, within half a turn of `middle_rad`."""
-    return np.mod(angle_rad - middle_rad + math.pi, 2 * math.pi) - math.pi + middle_rad
+    wrapped_rad: Array = np.mod(angle_rad - middle_rad + math.pi, 2 * math.pi) - math.pi + middle_rad
+    return wrapped_rad
 
 
 class Assembly:
@@ -34,7 +35,7 @@ class Assembly:
         self.where = f"{rig.source}: arms.{arm}.gello"
         self.joint_count = count = len(config.robot.joints)
         lists = {"ids": settings.ids, "signs": settings.signs, "offsets_deg": settings.offsets_deg}
-        for field, values in {**lists, "hold.rest_deg": settings.hold and settings.hold.rest_deg}.items():
+        for field, values in {**lists, "hold.rest_deg": settings.hold.rest_deg if settings.hold else None}.items():
             if values is not None and len(values) != count:
                 raise InputError(f"{self.where}.{field}: has {len(values)} values; give {count}, one per joint")
         self.joint_ids = settings.ids or tuple(range(1, count + 1))
@@ -130,8 +131,7 @@ class Leader:
             return
         ids, raw_rad = assembly.joint_ids, raw_rad[: assembly.joint_count]
         if self._goals_rad is None:
-            self._bus.torque_on(ids, hold.current_ma)
-            self._goals_rad = self._bus.read_rad(ids)  # A change of mode drops the servos' whole turns.
+            self._goals_rad = self._bus.torque_on(ids, hold.current_ma)
             if hold.rest_deg:
                 self._goals_rad += (np.radians(hold.rest_deg) - assembly.joints_rad(self._goals_rad)) * assembly.signs
                 self._bus.write_goals(ids, self._goals_rad)

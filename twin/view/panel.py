@@ -11,6 +11,7 @@ import viser
 from viser import uplot
 
 from assets.poses import pose_error
+from assets.schema import Array
 from twin.cycle import ArmCycle, Cycle, Event, State
 from twin.view.messages import Setup
 from twin.view.scene import ARM_RGB
@@ -56,7 +57,7 @@ class Panel:
         self._setup = setup
         count = round(WINDOW_S * setup.rig.rate_hz)
         self._cycles: deque[Cycle] = deque(maxlen=count)
-        self._times_s = np.linspace(-WINDOW_S, 0, count)
+        self._times_s: Array = np.linspace(-WINDOW_S, 0, count, dtype=np.float64)
         self._errors = deque([[0.0, 0.0] * len(setup.servos)] * count, count)  # Millimetres and degrees, per arm.
         self._messages: deque[str] = deque(maxlen=MESSAGES_SHOWN)
         gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, control_width="large")
@@ -73,7 +74,7 @@ class Panel:
         series = [
             uplot.Series(label=f"{name} {unit}", scale=unit, stroke=f"rgb{ARM_RGB[name]}", width=1.5, dash=dash)
             for name in setup.servos
-            for unit, dash in (("mm", []), ("deg", [3.0, 3.0]))
+            for unit, dash in (("mm", ()), ("deg", (3.0, 3.0)))
         ]
         with gui.add_folder("Error, target to TCP: mm solid, degrees dashed"):
             self._plot = gui.add_uplot(

@@ -9,6 +9,7 @@ import websockets.asyncio.server
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
+MAX_MESSAGE_BYTES = 65_536
 # A link can tell viser's page to obey another server, and a frame can put its buttons under a stranger's cursor.
 POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; frame-ancestors 'none'"
 
@@ -35,7 +36,8 @@ class LocalServer(viser.ViserServer):
                     response.headers["Content-Security-Policy"] = POLICY
                 return response
 
-            return serve(*arguments, process_request=check, **options | {"max_size": 65_536})
+            options["max_size"] = MAX_MESSAGE_BYTES
+            return serve(*arguments, process_request=check, **options)
 
         # viser has no hook for requests, and lets any page connect.
         websockets.asyncio.server.serve = guarded_serve  # type: ignore[misc, assignment]
