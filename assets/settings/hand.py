@@ -26,7 +26,7 @@ class HandSettings(Section):
     turn_scale: Annotated[NonNegative, Field(le=2)] = 1.0  # Zero keeps the tool's orientation.
     deadband_m: Annotated[NonNegative, Field(le=0.02)] = 0.002
     deadband_deg: Annotated[NonNegative, Field(le=10)] = 0.6
-    smoothing_s: Annotated[NonNegative, Field(le=0.1)] = 0.02
+    smoothing_s: Annotated[NonNegative, Field(le=0.1)] = 0.025
     jump_m: Annotated[Positive, Field(le=0.5)] = 0.05  # A sample this far off the hand's course disengages.
     jump_deg: Annotated[Positive, Field(le=90)] = 30.0
 

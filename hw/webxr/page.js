@@ -9,7 +9,8 @@ const panel = Object.assign(document.createElement("canvas"), { width: 1024, hei
 let socket, session;
 let arms = null;
 let panelChanged = true;
-let pulsedAt = { left: 0, right: 0 };
+const pulsedAt = { left: 0, right: 0 };
+const everMeasured = new WeakSet();
 
 function statusLines() {
   if (!arms) return [["Not connected to the twin", COLOURS.stopped]];
@@ -65,7 +66,9 @@ function poseMessage(timeMs, frame, space) {
     const buttons = source.gamepad?.buttons;
     if (source.hand || !source.gripSpace || !buttons?.[1] || source.handedness === "none") continue;
     const pose = frame.getPose(source.gripSpace, space);
-    if (!pose || pose.emulatedPosition) continue;
+    // Out of the cameras' sight a controller's position is guessed. Emulators mark every position so.
+    if (!pose || (pose.emulatedPosition && everMeasured.has(source))) continue;
+    if (!pose.emulatedPosition) everMeasured.add(source);
     const { position: p, orientation: q } = pose.transform;
     message[source.handedness] = {
       pose: [p.x, p.y, p.z, q.x, q.y, q.z, q.w],
@@ -96,7 +99,7 @@ function panelRenderer(gl) {
     [gl.VERTEX_SHADER, `uniform mat4 projection, view, head; out vec2 uv;
       void main() {
         uv = vec2(gl_VertexID & 1, gl_VertexID >> 1);
-        gl_Position = projection * view * head * vec4(0.64 * (uv.x - 0.5), -0.22 - 0.2 * uv.y, -1, 1);
+        gl_Position = projection * view * head * vec4(0.8 * (uv.x - 0.5), -0.22 - 0.25 * uv.y, -1, 1);
       }`],
     [gl.FRAGMENT_SHADER, `precision mediump float; uniform sampler2D text; in vec2 uv; out vec4 colour;
       void main() { colour = 0.9 * texture(text, uv); }`],

@@ -9,8 +9,8 @@ from assets.schema import Array
 from assets.settings.hand import HandSettings
 
 LAG_S = 0.006  # Spent on purpose: the less is extrapolated, the less a stop overshoots.
-PACE_MEMORY_S = 0.1
-FADE_S = 0.04  # The deadband is halved at a speed that crosses it in this time.
+PACE_MEMORY_S = 0.15
+FADE_S = 0.12  # The deadband is halved at a speed that crosses it in this time.
 REST_MEMORY_S = 0.25
 SLOWEST_PERIOD_S = 0.1
 JITTER_S = 0.015  # How late a sample may come before the hand is no longer assumed to keep going.
@@ -41,9 +41,8 @@ class _Deadband:
             distance = math.hypot(*step[part].tolist())
             if radius and distance:
                 slack = radius / (1 + (math.hypot(*self._pace[part].tolist()) * FADE_S / radius) ** 2)
-                excess = max(0.0, distance - slack)
-                # A soft edge, so that the rare noise which reaches past it barely shows.
-                step[part] *= excess**2 / (excess + slack / 2) / distance
+                # Squared for a soft edge, so that the rare noise which reaches past it barely shows.
+                step[part] *= max(0.0, 1 - slack / distance) ** 2
         self._pace += _share(dt_s, PACE_MEMORY_S) * (step / dt_s - self._pace)
         self._pose = displace(self._pose, step)
         return self._pose
@@ -68,7 +67,8 @@ class HandFilter:
         """Start again from rest, and return the pose that a still hand will keep giving."""
         self._pose = self._output = self._rest  # Centred on the mean, the band holds all of the noise.
         self._deadband = _Deadband(self._settings, self._pose)
-        self._twist = self._output_twist = np.zeros(6)
+        self._twist: Array = np.zeros(6)
+        self._output_twist: Array = np.zeros(6)
         self._output_s = self._time_s
         return self._pose
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from assets.poses import difference
 from assets.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
-from twin.hand.filter import sizes
+from twin.hand.filter import SLOWEST_PERIOD_S, sizes
 
 # How far a real hand strays from its course, per squared second between samples.
 STRAY_M_S2, STRAY_DEG_S2 = 10.0, 4000.0
@@ -46,13 +46,13 @@ class JumpDetector:
     def __init__(self, jump_m: float, jump_deg: float) -> None:
         self._jump_m, self._jump_deg = jump_m, jump_deg
         self._last: tuple[float, Array] | None = None
-        self._twist = np.zeros(6)
+        self._twist: Array = np.zeros(6)
 
     def jumped(self, time_s: float, pose: Array) -> bool:
         last_s, last = self._last or (time_s, pose)
-        step, dt_s = difference(last, pose), min(max(time_s - last_s, 0.004), 0.1)
-        if self._last and not step.any():
-            return False
+        step, dt_s = difference(last, pose), min(max(time_s - last_s, 0.004), SLOWEST_PERIOD_S)
+        if not step.any() and self._twist.any() and dt_s < SLOWEST_PERIOD_S:
+            return False  # Sent again, or the hand has stopped: too early to tell.
         self._last = time_s, pose
         shift_m, turn_deg = map(min, sizes(step), sizes(step - self._twist * dt_s))
         jumped = shift_m > self._jump_m + STRAY_M_S2 * dt_s**2 or turn_deg > self._jump_deg + STRAY_DEG_S2 * dt_s**2

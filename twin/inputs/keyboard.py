@@ -45,7 +45,7 @@ class _Jog:
         self._world_to_base = np.kron(np.eye(2), to_matrix(arm.mount)[:3, :3].T)
         self._dt_s = dt_s
         self._pressed_s = -math.inf
-        self._asked = np.zeros(7)
+        self._asked: Array = np.zeros(7)
         self._twist = np.zeros(6)
         self._pose: Array | None = None
         self._opening: float | None = None
@@ -82,7 +82,7 @@ class KeyboardInput(Input):
 
     def __init__(self, arms: Mapping[str, ArmConfig], dt_s: float) -> None:
         self._jogs = {name: _Jog(arm, dt_s) for name, arm in arms.items()}
-        self._order = list(reversed(arms))  # The keys drive the first.
+        self._order = list(arms)[::-1]  # The keys drive the first.
         self._pace = PACES.index(1.0)
 
     def poll(self, tick: Tick) -> Mapping[str, Request]:
