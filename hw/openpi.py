@@ -7,7 +7,7 @@ import contextlib
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -17,7 +17,7 @@ from websockets.exceptions import ConnectionClosed, InvalidURI, WebSocketExcepti
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 from websockets.sync.client import connect
-from websockets.sync.server import Server, ServerConnection, serve
+from websockets.sync.server import ServerConnection, serve
 from websockets.uri import parse_uri
 
 from assets.errors import InputError, RunError
@@ -129,8 +129,9 @@ class PolicyClient:
         self._connection.close()
 
 
-def open_server(infer: Callable[[Message], Message], metadata: Message, host: str, port: int) -> Server:
-    """A listening server; call its `serve_forever`. A `PolicyError` from `infer` goes to the client as text."""
+@contextlib.contextmanager
+def serving(infer: Callable[[Message], Message], metadata: Message, host: str, port: int) -> Iterator[str]:
+    """Answers in threads of its own, and gives its address. A `PolicyError` from `infer` goes to the client as text."""
 
     def health(connection: ServerConnection, request: Request) -> Response | None:
         return connection.respond(HTTPStatus.OK, "OK\n") if request.path == "/healthz" else None
@@ -151,7 +152,7 @@ def open_server(infer: Callable[[Message], Message], metadata: Message, host: st
                 connection.close(CloseCode.INTERNAL_ERROR)
 
     try:
-        return serve(
+        server = serve(
             answer,
             host,
             port,
@@ -164,3 +165,7 @@ def open_server(infer: Callable[[Message], Message], metadata: Message, host: st
         )
     except (OSError, OverflowError) as error:
         raise InputError(f"--port: cannot listen on {host}:{port} ({error}); use another, or 0 for any") from error
+    with server:
+        # Clients' threads inherit `daemon`, so none of them keeps the process alive after Ctrl-C.
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"ws://{host}:{server.socket.getsockname()[1]}"

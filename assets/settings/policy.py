@@ -35,10 +35,10 @@ class PolicySettings(Section):
     fps: Annotated[Number, Field(ge=1, le=500)] = 30.0  # Of a chunk's rows.
     look_ahead_frames: Row = 10
     blend_s: Annotated[Positive, Field(le=2)] = 0.2
-    catch_up_deg_s: Positive = 30.0  # How fast the arm joins a chunk that begins far from it.
+    catch_up_deg_s: Positive = 45.0  # How fast the arm joins a chunk that begins far from it.
     chase_row: Row = 10
     chase_dynamics: Annotated[Positive, Field(le=1)] = 0.1
 
     # Unset: 0.04, or four fifths of the stroke of a tool that is narrower than 0.05.
     gripper_close_m: Annotated[Positive, Field(le=0.5)] | None = None
-    gripper_hysteresis_m: Annotated[NonNegative, Field(le=0.1)] = 0.005
+    gripper_hysteresis_m: Annotated[NonNegative, Field(le=0.1)] = 0.01

@@ -20,7 +20,7 @@ DROP_M = BASKET_M + np.array([0.0, 0.0, BASKET_HEIGHT_M + 0.025])
 # When each move begins and ends: above the tomato, down to it, off the stem, over the basket. They overlap, as
 # a demonstration that stands still teaches a policy to stand still.
 MOVES_S = np.array([(0.0, 1.6), (0.9, 2.3), (2.9, 3.9), (3.4, 5.4)])
-CLOSE_S, OPEN_S, END_S = 2.25, 5.3, 6.3
+CLOSE_S, OPEN_S, END_S = 2.05, 5.2, 6.2
 
 
 class Picker(Input):

@@ -1,0 +1,95 @@
+"""Turns chunks of actions into one target per cycle. A row is one arm's joints, then its gripper's width in metres."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from assets.rig import ArmConfig
+from assets.schema import Array
+from assets.settings.policy import PolicySettings
+from envs.limits import JointLimiter, joint_limits
+
+
+def due_times_s(observed_s: float, rows: int, settings: PolicySettings) -> Array:
+    return observed_s + (np.arange(rows, dtype=float) + settings.look_ahead_frames) / settings.fps
+
+
+def _sample(at_s: Array, times_s: Array, rows: Array) -> Array:
+    """Linear between rows, held outside them."""
+    return np.column_stack([np.interp(at_s, times_s, column) for column in rows.T])
+
+
+class Follower(Protocol):
+    def add(self, now_s: float, times_s: Array, rows: Array) -> None: ...
+
+    def target(self, now_s: float) -> Array:
+        """Called once per cycle."""
+
+
+class Aligned:
+    """Plays each row when it is due, and fades from the chunk in progress to the next."""
+
+    def __init__(self, settings: PolicySettings, now_s: float, start: Array) -> None:
+        self._blend_s = settings.blend_s
+        self._catch_up_rad_s = math.radians(settings.catch_up_deg_s)
+        self._times_s, self._rows = np.array([now_s]), start[np.newaxis]
+
+    def add(self, now_s: float, times_s: Array, rows: Array) -> None:
+        old_end_s = self._times_s[-1]
+        # The old plan stands until the new one has something to say.
+        switch_s = max(now_s, min(old_end_s, times_s[0]))
+        kept_s = np.unique([now_s, *self._times_s[(self._times_s > now_s) & (self._times_s < switch_s)], switch_s])
+        later_s = np.array([switch_s, *times_s[times_s > switch_s]])
+        old, new = _sample(later_s, self._times_s, self._rows), _sample(later_s, times_s, rows)
+        elapsed_s = (later_s - switch_s)[:, np.newaxis]
+
+        # A chunk that begins far from the arm is joined at a walk, not with a leap.
+        gap_rad = (old - new)[0, :-1]
+        gap_s = max(np.abs(gap_rad).max() / self._catch_up_rad_s, 1e-9)
+        new[:, :-1] += gap_rad * np.clip(1 - elapsed_s / gap_s, 0, 1)
+
+        fade = np.clip(elapsed_s / np.clip(old_end_s - switch_s, 1e-9, self._blend_s), 0, 1)
+        new[:, :-1] += (old - new)[:, :-1] * (1 - fade**2 * (3 - 2 * fade))
+        self._rows = np.vstack([_sample(kept_s, self._times_s, self._rows), new[1:]])
+        self._times_s = np.concatenate([kept_s, later_s[1:]])
+
+    def target(self, now_s: float) -> Array:
+        row: Array = _sample(np.array([now_s]), self._times_s, self._rows)[0]
+        return row
+
+
+class Chase:
+    """Heads for one row of the newest chunk, at a fraction of the arm's speed and acceleration."""
+
+    def __init__(self, settings: PolicySettings, arm: ArmConfig, dt_s: float, start: Array) -> None:
+        full, factor = joint_limits(arm), settings.chase_dynamics
+        self._limiter = JointLimiter(
+            full._replace(speed_rad_s=factor * full.speed_rad_s, acceleration_rad_s2=factor * full.acceleration_rad_s2),
+            dt_s,
+        )
+        self._limiter.reset(start[:-1])
+        self._row, self._goal = settings.chase_row, start
+
+    def add(self, now_s: float, times_s: Array, rows: Array) -> None:
+        self._goal = rows[self._row]
+
+    def target(self, now_s: float) -> Array:
+        return np.append(self._limiter.step(self._goal[:-1]), self._goal[-1])
+
+
+class GripperSwitch:
+    """Makes open or closed out of a width, and asks for nothing until the policy wants a change."""
+
+    def __init__(self, settings: PolicySettings, stroke_m: float, width_m: float) -> None:
+        self._close_m = settings.gripper_close_m or min(0.04, 0.8 * stroke_m)
+        # A narrow tool must still be able to reach the width that opens it.
+        self._open_m = self._close_m + min(settings.gripper_hysteresis_m, abs(stroke_m - self._close_m) / 2)
+        self._closed = width_m < self._close_m
+        self._opening: float | None = None
+
+    def opening(self, width_m: float) -> float | None:
+        closed = width_m < (self._open_m if self._closed else self._close_m)
+        if closed != self._closed:
+            self._closed, self._opening = closed, 0.0 if closed else 1.0
+        return self._opening

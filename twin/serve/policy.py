@@ -1,0 +1,69 @@
+"""`twin.serve policy DIR`: a nearest-neighbour policy from recorded episodes, over openpi's protocol."""
+
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+
+from assets.errors import InputError, import_extra
+from twin.cli import command
+
+
+@dataclass(frozen=True)
+class Options:
+    """Serve a nearest-neighbour policy, which needs no training and no GPU."""
+
+    folder: tyro.conf.Positional[Path]
+    """The folder that was given to --record."""
+    rig: str | None = None
+    """A rig file or a bundled rig's name. Its policy section gives keys, image layout and joint order."""
+    listen: str = "127.0.0.1"
+    """The address to listen on. The server asks for no password."""
+    port: int = 8000
+    """0 picks a free one."""
+    horizon: int = 50
+    """Rows per chunk."""
+    delay_ms: float = 0.0
+    """Take at least this long to answer, as a large model would."""
+
+
+def serve(options: Options) -> int:
+    for module in ("websockets", "msgpack"):
+        import_extra(module, "learn")
+    from assets.rig_file import load_rig
+    from hw.openpi import Message, serving
+    from twin.policy.messages import MAX_ROWS
+    from twin.policy.stand_in import StandIn
+
+    if not 1 <= options.horizon <= MAX_ROWS:
+        raise InputError(f"--horizon: is {options.horizon}; give 1 to {MAX_ROWS} rows")
+    if not 0 <= options.delay_ms <= 60_000:
+        raise InputError(f"--delay-ms: is {options.delay_ms:g}; give 0 to 60000")
+    policy = StandIn(options.folder, load_rig(options.rig), options.horizon)
+
+    def infer(request: Message) -> Message:
+        ready_s = time.monotonic() + options.delay_ms / 1000
+        reply = policy.infer(request)
+        time.sleep(max(0.0, ready_s - time.monotonic()))
+        return reply
+
+    with (
+        serving(infer, policy.metadata, options.listen, options.port) as address,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        print(f"Nearest-neighbour policy from {policy.episode_count} episodes on {address}", flush=True)
+        threading.Event().wait()
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return command(Options, serve, "twin serve policy", argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
