@@ -33,14 +33,14 @@ class Iteration:
             raise SolveError("the target is not a finite position and a unit quaternion")
         error = difference(self.kinematics.tcp_pose(joints_rad), target_pose)
         for _ in range(MAX_ITERATIONS):
-            joints_rad = self._checked(joints_rad, step(joints_rad, error))
+            joints_rad = self.checked(joints_rad, step(joints_rad, error))
             error = difference(self.kinematics.tcp_pose(joints_rad), target_pose)
             x, y, z, *turn = error.tolist()
             if math.hypot(x, y, z) <= POSITION_TOLERANCE_M and math.hypot(*turn) <= ORIENTATION_TOLERANCE_RAD:
                 return joints_rad, True
         return joints_rad, False
 
-    def _checked(self, before_rad: Array, after_rad: Array) -> Array:
+    def checked(self, before_rad: Array, after_rad: Array) -> Array:
         if after_rad.shape != before_rad.shape:
             raise SolveError("a step gave the wrong number of joints")
         # Plain floats are several times faster here than arrays.

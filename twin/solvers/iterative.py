@@ -15,6 +15,8 @@ from twin.solvers.placo_model import PlacoModel
 # Placo sums its tasks in the order of their addresses, so the last bits of a step differ from run to run.
 # Cutting steps to this grid, about a microradian, makes runs repeat exactly.
 _GRID_RAD = 2.0**-20
+# Asked for the whole way at once, J3 runs at full speed, cannot brake in time, and swings the elbow to and fro.
+GUIDE_DEG_S = 10.0
 
 
 def _ramp(value: float, full: float, zero: float) -> float:
@@ -31,9 +33,9 @@ class IterativeSolver(Solver):
         self._arm, self._qp, self._iteration = arm, config.qp, Iteration(config, rig.dt_s)
         self.model = PlacoModel(config, rig.dt_s)
         solver, joints, chain = self.model.solver, config.robot.joints, config.robot.chain
-        guide = solver.add_joints_task()
-        guide.set_joint(joints[2], math.radians(self._qp.j3_reference_deg))
-        guide.configure("j3", "soft", self._qp.j3_weight)
+        self._guide = solver.add_joints_task()
+        self._guide.configure("j3", "soft", self._qp.j3_weight)
+        self._guided, self._guide_step_rad = joints[2], math.radians(GUIDE_DEG_S) * rig.dt_s
         self._buffer = solver.add_joints_task()
         self._manipulability = solver.add_manipulability_task(self.model.flange, "both", 1.0)
         self._elbow, self._elbow_range_rad = joints[3], (float(chain.lower_rad[3]), float(chain.upper_rad[3]))
@@ -49,6 +51,8 @@ class IterativeSolver(Solver):
 
     def _step(self, joints_rad: Array, _error: Array) -> Array:
         qp = self._qp
+        pull_rad, limit_rad = math.radians(qp.j3_reference_deg) - joints_rad[2], self._guide_step_rad
+        self._guide.set_joint(self._guided, joints_rad[2] + min(max(pull_rad, -limit_rad), limit_rad))
         self._keep_elbow_bent(float(joints_rad[3]))
         sigma = np.linalg.svd(self._iteration.kinematics.jacobian(joints_rad), compute_uv=False)[-1]
         closeness = _ramp(sigma, qp.manipulability_sigma_stop, qp.manipulability_sigma_warn)

@@ -1,0 +1,114 @@
+"""`python -m experiments.ik_comparison`: from a scenario or an episode to the nine files of the report."""
+
+import math
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+from rich.console import Console
+from rich.progress import Progress
+
+from assets.errors import InputError, RunError
+from assets.rig_file import load_rig
+from experiments.ik_comparison import tables
+from experiments.ik_comparison.analysis import analyse
+from experiments.ik_comparison.methods import DEFAULT_GAIN_PER_S
+from experiments.ik_comparison.metrics import SHOWN, Margin, label
+from experiments.ik_comparison.replay import compare, replay_count
+from experiments.ik_comparison.trial import RATE_HZ, load_trial
+from experiments.ik_comparison.wording import Language, load_wording
+from twin.cli import command
+from twin.options import Frame
+from twin.solvers import check_placo
+
+DEFAULT_OUT = Path("output/ik_comparison")
+_DRAWING_AS_REPLAYS = 8
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    """Compare pseudo-inverse, DLS and QP inverse kinematics on one trajectory, and write figures, data and text."""
+
+    scenario: tyro.conf.Positional[str]
+    """An episode, a scenario YAML, a pose CSV, or the name of a bundled scenario such as tomato_pick."""
+    out: Path | None = None
+    """The folder of the report. Unset: output/ik_comparison/NAME."""
+    arm: Literal["left", "right"] = "right"
+    """The arm that the trajectory is for."""
+    rig: str | None = None
+    """A rig file or a bundled rig's name. Unset: rig.yaml here, or else the default rig."""
+    frame: Frame = "base"
+    """The frame of the poses: the arm's base, the rig's world, or fixed by an episode's first sample."""
+    source: Literal["real"] | None = None
+    """Declare that the targets come from a person teleoperating a real arm."""
+    extra: Annotated[Literal["predictive"] | None, tyro.conf.arg(name="with")] = None
+    """Add a fourth method."""
+    lang: Language = "zh"
+    """The language of figures and text."""
+    gain: float = DEFAULT_GAIN_PER_S
+    """The feedback gain of both baselines, in 1/s."""
+    margin: Margin = "half-range"
+    """What a joint's distance to its nearer limit is divided by."""
+
+
+@contextmanager
+def _staged(out: Path) -> Iterator[Path]:
+    """A folder whose files replace those in `out` only once all of them are complete."""
+    try:
+        if blocked := [name for name in tables.FILES if (out / name).is_dir()]:
+            raise InputError(f"{out / blocked[0]}: --out: is a folder; move it away, or choose another --out")
+        nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+        staging = tempfile.TemporaryDirectory(prefix=".report-", dir=nearest)
+    except OSError as error:
+        raise InputError(f"{out}: --out: {error.strerror}; name a folder that you can write to") from error
+    try:
+        with staging as folder:
+            yield Path(folder)
+            out.mkdir(parents=True, exist_ok=True)
+            for name in tables.FILES:
+                Path(folder, name).replace(out / name)
+    except OSError as error:
+        raise RunError(f"{out}: the report could not be saved ({error})") from error
+
+
+def run(options: ReportOptions) -> int:
+    if not (math.isfinite(options.gain) and 0 < options.gain <= RATE_HZ):
+        raise InputError(f"--gain: is {options.gain:g}; give a value above 0 and up to {RATE_HZ:g}, a full step")
+    check_placo()
+    trial = load_trial(options.scenario, load_rig(options.rig), options.arm, options.frame, options.source == "real")
+    out, with_predictive = options.out or DEFAULT_OUT / Path(options.scenario).stem, options.extra is not None
+    # The bar has no thread of its own, which would add to the solve times.
+    with _staged(out) as folder, Progress(console=Console(stderr=True), auto_refresh=False) as progress:
+        task = progress.add_task("Replaying", total=replay_count(with_predictive) + _DRAWING_AS_REPLAYS)
+        comparison = compare(
+            trial,
+            options.gain,
+            options.margin,
+            with_predictive,
+            lambda share: progress.update(task, advance=share, refresh=True),
+        )
+        progress.update(task, description="Drawing", refresh=True)
+        summary = tables.make_summary(trial, comparison, options.gain, options.margin)
+        tables.write_tables(folder, comparison.samples, summary)
+        samples, summary = tables.read_tables(folder)
+        words = load_wording(options.lang, len(samples))
+        (folder / tables.ANALYSIS).write_text(analyse(summary, words), "utf-8")
+        # Matplotlib takes long to load, so bad input is refused before it.
+        from experiments.ik_comparison.figures import write_figures
+
+        write_figures(folder, samples, summary, words)
+        progress.update(task, description="Done", completed=progress.tasks[task].total)
+
+    print(f"{'':24}" + "".join(f"{name:>12}" for name in samples))
+    for key in SHOWN:
+        print(f"{key:24}" + "".join(f"{label(values, key):>12}" for values in summary["metrics"].values()))
+    print(f"DLS damping {comparison.damping:g}. {len(tables.FILES)} files in {out}")
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return command(ReportOptions, run, "python -m experiments.ik_comparison", argv)

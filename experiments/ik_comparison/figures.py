@@ -1,0 +1,222 @@
+"""Figures 2-11, 2-12 and 2-13. Line style, marker and hatch tell the methods apart without colour."""
+
+import base64
+import importlib.util
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import numpy as np
+from fontTools import subset
+from matplotlib import font_manager, ticker
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from experiments.ik_comparison.metrics import TIMINGS, Metrics, Samples, failure_spans, label
+from experiments.ik_comparison.tables import FIGURES, Summary
+from experiments.ik_comparison.trial import RATE_HZ, SPEED_DEG_S
+from experiments.ik_comparison.wording import Wording
+
+DPI = 300
+WIDTH_IN = 6.3  # The text width of an A4 page.
+FONT = "Noto Serif CJK SC"
+_MARKERS_PER_LINE = 10
+_LOG_ABOVE = 20  # One method's peak error this many times another's would flatten that one's curve.
+_PANELS = (
+    ("position_rmse_mm",),
+    ("orientation_rmse_deg",),
+    ("max_joint_speed_deg_s",),
+    ("min_joint_margin",),
+    TIMINGS,
+    ("success_percent",),
+)
+
+
+class Style(NamedTuple):
+    color: str
+    line: Any
+    marker: str
+    hatch: str
+
+
+# From the Okabe-Ito palette, each of another lightness.
+STYLES = {
+    "pinv": Style("#E69F00", (0, (5, 2)), "o", "////"),
+    "dls": Style("#009E73", (0, (5, 1.5, 1, 1.5)), "s", "\\\\\\\\"),
+    "qp": Style("#004C80", "-", "^", ""),
+    "predictive": Style("#CC79A7", (0, (1, 1)), "D", "...."),
+}
+
+
+def _font_file() -> Path:
+    # Found without importing the package, which has side effects on Matplotlib's settings.
+    spec = importlib.util.find_spec("mplfonts")
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).with_name("fonts") / "NotoSerifCJKsc-Regular.otf"
+
+
+@contextmanager
+def thesis_style() -> Iterator[None]:
+    """Ignores the user's matplotlibrc. A glyph that the font lacks is an error, never an empty box."""
+    font_manager.fontManager.addfont(_font_file())
+    with mpl.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("error", message="Glyph")
+        mpl.rcdefaults()
+        mpl.rc("font", family="serif", serif=[FONT, "Source Han Serif SC", "SimSun", "Songti SC"], size=9)
+        mpl.rc("svg", fonttype="none", hashsalt="ik")
+        mpl.rc(("xtick", "ytick"), direction="in", labelsize=8)
+        mpl.rc("axes", linewidth=0.7, axisbelow=True)
+        mpl.rc("grid", color="0.88", linewidth=0.5)
+        mpl.rc("legend", frameon=False, fontsize=8.5, columnspacing=1.2, handletextpad=0.5)
+        mpl.rc("hatch", linewidth=0.5)
+        yield
+
+
+def _figure(title: str, height_in: float) -> Figure:
+    figure = Figure(figsize=(WIDTH_IN, height_in), dpi=DPI, layout="constrained")
+    FigureCanvasAgg(figure)
+    figure.supxlabel(title, fontsize=10.5)
+    return figure
+
+
+def _time_series(
+    title: str, keys: tuple[str, str], samples: dict[str, Samples], words: Wording
+) -> tuple[Figure, list[Axes]]:
+    figure = _figure(title, 5.2)
+    panels = list(figure.subplots(2, sharex=True))
+    for axes, key, letter in zip(panels, keys, "ab", strict=True):
+        for index, (name, columns) in enumerate(samples.items()):
+            style, every = STYLES[name], max(len(columns[key]) // _MARKERS_PER_LINE, 1)
+            # Staggered markers stay visible where curves coincide.
+            marks = {"marker": style.marker, "markevery": (every * (index + 1) // (len(samples) + 1), every)}
+            line = {"color": style.color, "linestyle": style.line, "linewidth": 1, "label": words["methods"][name]}
+            axes.plot(columns["t_s"], columns[key], **line, **marks, markersize=4, markerfacecolor="white")
+        caption, quantity = words["series"][key]
+        axes.set(ylabel=quantity, xmargin=0)
+        axes.set_xlabel(f"({letter}) {caption}" if letter == "a" else f"{words['time']}\n({letter}) {caption}")
+        axes.grid()
+    figure.align_ylabels()
+    return figure, panels
+
+
+def _legend(figure: Figure, handles: list[Any]) -> None:
+    columns = len(handles) if len(handles) <= 4 else 3
+    figure.legend(handles=handles, loc="outside upper center", ncols=columns, handlelength=2.8)
+
+
+def _mark_failures(axes: Axes, failed: dict[str, Samples]) -> None:
+    """One strip per method above the frame, where it hides no curve."""
+    for row, (name, columns) in enumerate(failed.items()):
+        style, height = STYLES[name], 1.035 + 0.045 * (len(failed) - 1 - row)
+        outside = {"color": style.color, "clip_on": False}
+        spans_s = np.minimum(failure_spans(columns) / RATE_HZ, columns["t_s"][-1])
+        bars = [(start_s, end_s - start_s) for start_s, end_s in spans_s]
+        axes.broken_barh(bars, (height - 0.01, 0.02), transform=axes.get_xaxis_transform(), linewidth=0.6, **outside)
+        key = Line2D([1.015], [height], marker=style.marker, markersize=4, markerfacecolor="white", **outside)
+        key.set_transform(axes.transAxes)
+        axes.add_artist(key)
+
+
+def tracking_error(samples: dict[str, Samples], words: Wording) -> Figure:
+    keys = ("position_error_mm", "orientation_error_deg")
+    figure, panels = _time_series(words["titles"][0], keys, samples, words)
+    handles: list[Any] = list(panels[0].lines)
+    failed = {name: columns for name, columns in samples.items() if not columns["success"].all()}
+    for axes, key, linear_below in zip(panels, keys, (1.0, 0.1), strict=True):
+        peaks = [columns[key].max() for columns in samples.values()]
+        top = 1.08 * max(*peaks, linear_below / 10)
+        if max(peaks) > _LOG_ABOVE * max(min(peaks), linear_below):
+            axes.set_yscale("symlog", linthresh=linear_below, linscale=0.5)
+            axes.yaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
+            axes.set_ylabel(f"{axes.get_ylabel()}\n{words['log_axis'].format(linear_below)}")
+            top *= 1.4
+        axes.set_ylim(0, top)
+        _mark_failures(axes, failed)
+    _legend(figure, handles + [Line2D([], [], color="0.4", linewidth=3, label=words["held"])] * bool(failed))
+    return figure
+
+
+def joint_constraints(samples: dict[str, Samples], words: Wording) -> Figure:
+    keys = ("max_joint_speed_deg_s", "min_joint_margin")
+    figure, (speed, margin) = _time_series(words["titles"][1], keys, samples, words)
+    speed.axhline(SPEED_DEG_S, color="black", linestyle="--", linewidth=0.8, label=words["limit"].format(SPEED_DEG_S))
+    speed.set(ylim=(0, 1.1 * SPEED_DEG_S), yticks=np.linspace(0, SPEED_DEG_S, 7))
+    margins = np.array([columns[keys[1]] for columns in samples.values()])
+    margin.set_ylim(min(margins.min(), 0), 1.1 * max(margins.max(), 0.05))
+    _legend(figure, list(speed.lines))
+    return figure
+
+
+def _bar_style(name: str) -> dict[str, Any]:
+    return {"facecolor": STYLES[name].color, "hatch": STYLES[name].hatch, "edgecolor": "black", "linewidth": 0.6}
+
+
+def _bars(axes: Axes, keys: tuple[str, ...], metrics: dict[str, Metrics], words: Wording) -> None:
+    """One bar per method; with two keys, one group of such bars per key."""
+    count, grouped = len(metrics), len(keys) > 1
+    for group, key in enumerate(keys):
+        for index, (name, values) in enumerate(metrics.items()):
+            x = group * (count + 0.6) + index
+            axes.bar(x, values[key], 0.85 if grouped else 0.62, **_bar_style(name))
+            text = {"fontsize": 7.5 if count < 4 else 6.5, "ha": "center", "va": "bottom", "rotation": 90 * grouped}
+            top = (x, max(values[key], 0))
+            axes.annotate(label(values, key), top, (0, 2), textcoords="offset points", gid=f"{name}-{key}", **text)
+    heights = [values[key] for key in keys for values in metrics.values()]
+    if grouped:
+        axes.set_xticks([(count - 1) / 2 + group * (count + 0.6) for group in range(2)], words["timings"])
+        # The worst solve takes many times the mean one.
+        axes.set(yscale="log", ylim=(min(heights) / 3, max(heights) * (3 * max(heights) / min(heights)) ** 0.45))
+        axes.yaxis.set(major_formatter=ticker.FormatStrFormatter("%g"), minor_formatter=ticker.NullFormatter())
+    else:
+        axes.set_xticks(range(count), [words["ticks"][name] for name in metrics], fontsize=8 if count < 4 else 7)
+        axes.set_ylim(min(1.2 * min(heights), 0), 1.16 * max(*heights, 0.01))
+    axes.tick_params(axis="x", length=0)
+    axes.grid(axis="y")
+
+
+def overview(metrics: dict[str, Metrics], words: Wording) -> Figure:
+    figure = _figure(words["titles"][2], 4.7)
+    for axes, keys, letter in zip(figure.subplots(2, 3).flat, _PANELS, "abcdef", strict=True):
+        _bars(axes, keys, metrics, words)
+        caption, unit = words["panels"][keys[0]]
+        axes.set(xlabel=f"({letter}) {caption}", ylabel=unit)
+    figure.axes[-1].set(ylim=(0, 116), yticks=range(0, 101, 25))
+    figure.align_labels()
+    _legend(figure, [Patch(label=words["methods"][name], **_bar_style(name)) for name in metrics])
+    return figure
+
+
+def draw(samples: dict[str, Samples], summary: Summary, words: Wording) -> list[Figure]:
+    return [tracking_error(samples, words), joint_constraints(samples, words), overview(summary["metrics"], words)]
+
+
+def _font_face(text: str) -> str:
+    """The glyphs of `text` as an embedded font, so that an SVG with live text reads right where the font is absent."""
+    options = subset.Options(layout_features=[], hinting=False)
+    font, cutter, woff = subset.load_font(_font_file(), options), subset.Subsetter(options), io.BytesIO()
+    cutter.populate(text=text)
+    cutter.subset(font)
+    font.flavor = "woff"
+    font.save(woff)
+    data = base64.b64encode(woff.getvalue()).decode()
+    return f"@font-face{{font-family:'{FONT}';src:local('{FONT}'),url(data:font/woff;base64,{data})}}"
+
+
+def write_figures(folder: Path, samples: dict[str, Samples], summary: Summary, words: Wording) -> None:
+    drawings = {}
+    with thesis_style():
+        for name, figure in zip(FIGURES, draw(samples, summary, words), strict=True):
+            figure.savefig(folder / f"{name}.png", dpi=DPI)
+            figure.set_layout_engine("none")  # The SVG keeps the layout of the PNG.
+            drawings[name] = io.StringIO()
+            figure.savefig(drawings[name], format="svg", metadata={"Date": None})
+    face = _font_face("0123456789" + "".join(drawing.getvalue() for drawing in drawings.values()))
+    for name, drawing in drawings.items():
+        (folder / f"{name}.svg").write_text(drawing.getvalue().replace("</style>", f"{face}</style>", 1), "utf-8")

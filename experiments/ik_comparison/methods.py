@@ -1,0 +1,70 @@
+"""The methods under comparison. Each gives one cycle's joint target, or None if its solve failed."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from assets.rig import Rig
+from assets.schema import Array
+from assets.servo import SERVO_PRESETS
+from envs.env import ArmState
+from envs.limits import JointLimiter
+from twin.solvers import SolveError
+from twin.solvers.iteration import Iteration
+from twin.solvers.iterative import IterativeSolver
+from twin.solvers.predictive import PredictiveSolver
+
+# Each iteration then closes 15% of the error. Less runs out of iterations, more breaks the step limit.
+DEFAULT_GAIN_PER_S = 13.5
+
+
+class Method(Protocol):
+    def __call__(self, target_pose: Array, limiter: JointLimiter) -> Array | None:
+        """`limiter` holds the method's joint state."""
+
+
+def _converged(iterate: Callable[[Array, Array], tuple[Array, bool]]) -> Method:
+    def solve(target_pose: Array, limiter: JointLimiter) -> Array | None:
+        try:
+            joints_rad, converged = iterate(target_pose, limiter.position_rad)
+        except (SolveError, np.linalg.LinAlgError):
+            return None
+        return joints_rad if converged else None
+
+    return solve
+
+
+def baseline(rig: Rig, arm: str, gain_per_s: float, damping: float | None = None) -> Method:
+    """Resolved-rate IK: the pseudo-inverse, or with `damping`, damped least squares."""
+    iteration, share = Iteration(rig.arm(arm), rig.dt_s), gain_per_s * rig.dt_s
+    ridge = (damping or 0) ** 2 * np.eye(6)
+
+    def step(joints_rad: Array, error: Array) -> Array:
+        jacobian = iteration.kinematics.jacobian(joints_rad)
+        if damping is None:
+            return joints_rad + share * (np.linalg.pinv(jacobian) @ error)
+        return joints_rad + share * (jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + ridge, error))
+
+    return _converged(lambda target_pose, joints_rad: iteration.run(step, target_pose, joints_rad))
+
+
+def qp(rig: Rig, arm: str) -> Method:
+    return _converged(IterativeSolver(rig, arm).iterate)
+
+
+def predictive(rig: Rig, arm: str, start_rad: Array) -> Method:
+    """It plans within the acceleration limit and solves once, so it passes the hard checks but no convergence test."""
+    solver = PredictiveSolver(rig, arm, [arm], SERVO_PRESETS["ideal"])
+    solver.reset(start_rad)
+    iteration = Iteration(rig.arm(arm), rig.dt_s)
+
+    def solve(target_pose: Array, limiter: JointLimiter) -> Array | None:
+        joints_rad = limiter.position_rad
+        try:
+            return iteration.checked(joints_rad, solver.solve(target_pose, {arm: ArmState(limiter, joints_rad)}))
+        except RuntimeError:  # Placo's, or a `SolveError`.
+            solver.reset(joints_rad)
+            return None
+
+    return solve
