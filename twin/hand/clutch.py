@@ -30,6 +30,7 @@ class Clutch:
         self._armed = False  # The grip was seen released since the start or the last fault.
         self._gripping = False
         self._latch: tuple[Array, Array] | None = None  # The hand's pose and the tool's.
+        self._turn_rad: Array = np.zeros(3)  # Of the hand, since the latch.
         self._ending: Request | None = None
         self._opening = 1.0  # As last asked for.
         self._trigger_live = False
@@ -70,8 +71,14 @@ class Clutch:
             return Request(engaged=False)
         if self._latch is None:
             self._latch, self._trigger_live = (self._filter.settle(), arm.tcp_pose), False
+            self._turn_rad = np.zeros(3)
         hand_start, tool_start = self._latch
-        pose = displace(tool_start, self._hand_to_tool @ difference(hand_start, self._filter.at(now_s)))
+        step = difference(hand_start, self._filter.at(now_s))
+        # Past half a turn the shortest rotation changes sides, which a scaled turn would show as a jump.
+        if math.dist(step[3:], self._turn_rad) > math.pi and (angle_rad := math.hypot(*step[3:])):
+            step[3:] *= 1 - math.tau / angle_rad
+        self._turn_rad = step[3:]
+        pose = displace(tool_start, self._hand_to_tool @ step)
         return Request(True, max(0.0, now_s - self._fresh_s), pose, gripper=self._gripper(self._hand.trigger, arm))
 
     def _gripper(self, trigger: float, arm: ArmView) -> float | None:

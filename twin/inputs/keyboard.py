@@ -19,7 +19,7 @@ from twin.session import Session
 HELP = """Hold a key to jog, along the world's axes. X or Esc stops, Ctrl-C ends.
   move     I K forward, back    J L left, right    U O up, down    (or the arrows, Page Up and Page Down)
   turn     T G about y          F H about z        R Y about x
-  gripper  C closes, V opens    - + slower, faster    Tab the other arm"""
+  gripper  C closes, V opens    - + slower, faster    Tab the other arm (the right comes first)"""
 # For x, y, z, the turns about them, and the gripper: the key that increases it, and the one that decreases it.
 _PAIRS = ("ik", "jl", "uo", "yr", "tg", "fh", "vc")
 DIRECTIONS = {

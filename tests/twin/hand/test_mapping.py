@@ -65,12 +65,20 @@ QUARTER_TURN = [0, -0.35, 0, 0, 0, -math.sqrt(0.5), math.sqrt(0.5)]
         ),
     ],
 )
-def test_the_tool_moves_as_the_hand_does(settings, expected):
+def test_the_target_moves_as_the_hand_does(settings, expected):
     step = np.array([0.03, 0.04, -0.05, 0, 0, -0.2])  # Right, up, forward, and a roll about forward.
-    cycles, stops = drive(lambda t: hand(step * ramp(t), grip=t > 0.1), 1.5, settings=settings)
+    cycles, stops = drive(lambda t: hand(step * ramp(t), grip=t > 0.1), 1.1, settings=settings)
     assert not stops
-    assert moved(cycles)[:3] == pytest.approx(expected[:3], abs=0.003)
-    assert moved(cycles)[3:] == pytest.approx(expected[3:], abs=0.015)
+    asked = difference(cycles[0].arms["right"].tcp_pose, cycles[-1].arms["right"].target_pose)
+    assert asked[:3] == pytest.approx(expected[:3], abs=0.001)
+    assert asked[3:] == pytest.approx(expected[3:], abs=0.005)
+
+
+def test_a_scaled_turn_goes_on_past_half_a_turn():
+    turn = np.array([0, 0, 0, 0, 4.0, 0])
+    cycles, _ = drive(lambda t: hand(turn * ramp(t), grip=t > 0.1), 1.1, settings={"hand": {"turn_scale": 0.25}})
+    asked = difference(cycles[0].arms["right"].tcp_pose, cycles[-1].arms["right"].goal_pose)
+    assert asked[3:] == pytest.approx([0, 0, 1], abs=0.01)
 
 
 def test_each_hand_drives_its_own_arm():
@@ -214,6 +222,23 @@ def test_field_report_7_a_hand_that_pulls_the_tool_into_the_arm_makes_no_contact
     assert np.linalg.norm(moved(cycles)[:3]) > 0.1
     assert any("collision" in cycle.arms["right"].limiting for cycle in cycles)
     assert min(math.hypot(*cycle.arms["right"].tcp_pose[:2]) for cycle in cycles) > 0.06  # The base's radius.
+
+
+def test_field_report_8_a_sample_is_in_the_next_command_and_its_age_is_reported():
+    def run(height_m):
+        env = ArmEnv()
+        env.reset()
+        # At 20 Hz; the last sample is held up for 30 ms.
+        hands = [hand(UP * 10 * height_m * (k == 10), grip=k > 1) for k in range(11)]
+        arrivals = [k / 20 + 0.03 * (k == 10) for k in range(11)]
+        packets = [(at, Sample(at, k / 20, {"right": hands[k]})) for k, at in enumerate(arrivals)]
+        return [cycle.arms["right"] for cycle in play(env, packets, 0.56, False)]
+
+    still, raised, first = run(0), run(0.01), math.ceil(0.53 * 90)
+    assert np.array_equal(still[first - 1].command_rad, raised[first - 1].command_rad)
+    assert np.abs(still[first].command_rad - raised[first].command_rad).max() > 1e-5
+    ages_s = [arm.input_age_s for arm in raised[first - 1 : first + 1]]
+    assert ages_s == pytest.approx([(first - 1) / 90 - 0.45, first / 90 - 0.5], abs=0.004)
 
 
 def test_the_trigger_works_the_gripper_only_while_engaged_and_a_regrip_drops_nothing():

@@ -130,11 +130,13 @@ def test_each_bad_message_or_lost_link_gives_one_slow_stop_on_the_realman_wire(s
                 assert refusal(link).code in (1008, 1009)
         with client(loop) as link:
             grip(loop, link)
+            assert "stale" in loop.stops_once(lambda: None)  # A frozen page: connected, and silent.
+            grip(loop, link)
             assert "crashed" in loop.stops_once(loop.source.reader.process.kill)
         with client(loop) as link:  # The server is back, at the same address.
             grip(loop, link)
             assert "connection closed" in loop.stops_once(lambda: link.socket.shutdown(socket.SHUT_RDWR))
-    assert motion_on_the_wire(tmp_path / "wire.jsonl") == ["movej_canfd", "set_arm_slow_stop"] * (len(BAD_MESSAGES) + 2)
+    assert motion_on_the_wire(tmp_path / "wire.jsonl") == ["movej_canfd", "set_arm_slow_stop"] * (len(BAD_MESSAGES) + 3)
 
 
 @realtime
