@@ -42,7 +42,7 @@ def read_camera(camera: CameraSettings, fps: int) -> Iterator[tuple[Image, float
             if not container.streams.video:
                 raise RunError("it carries no video")
             # For a format with no times, such as MJPEG over HTTP, FFmpeg makes them up at 25 Hz.
-            timed = not container.format.flags & av.format.Flags.no_timestamps.value
+            timed = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
             for packet in container.demux(video=0):
                 time_s = arrival_s = time.monotonic()
                 try:

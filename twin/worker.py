@@ -35,7 +35,7 @@ class Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env=os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
-                start_new_session=True,  # Ctrl-C is for the loop, which then ends its workers in order.
+                process_group=0,  # Ctrl-C is for the loop, which then ends its workers in order.
             )
         self._connection.send((function.__name__, args))
 

@@ -122,4 +122,4 @@ def read_episode(path: Path) -> Episode:
 
 def look_ahead(states: Array, frames: int = fmt.LOOK_AHEAD_FRAMES) -> Array:
     """For each row the one `frames` later, held at the end."""
-    return states[np.minimum(np.arange(len(states)) + min(frames, len(states)), len(states) - 1)]
+    return states.take(np.arange(len(states)) + min(frames, len(states)), axis=0, mode="clip")

@@ -75,7 +75,8 @@ def _decode(path: Path, size: tuple[int, int] | None, method: str, gap_frames: i
     reformatter, due = av.video.reformatter.VideoReformatter(), 0
     width, height = size or (None, None)
     with av.open(str(path.absolute()), format="mp4") as container:
-        container.streams.video[0].thread_count = 1
+        decoder = container.streams.video[0].codec_context
+        decoder.thread_count, decoder.options = 1, {"err_detect": "explode"}  # Rather than paint over damage.
         for index, packet in enumerate(_packets(container)):
             if gap_frames and not (packet.is_keyframe and index >= due):
                 continue
@@ -91,6 +92,15 @@ def _decode(path: Path, size: tuple[int, int] | None, method: str, gap_frames: i
 def read_video(path: Path, size: tuple[int, int] | None = None) -> Iterator[Image]:
     """Every frame, scaled to `size` (width, height)."""
     return _decode(path, size, "AREA", 0)
+
+
+def count_intact_frames(path: Path) -> int:
+    """Unlike `count_frames` it decodes them, since a power cut can leave a frame's place filled with zeros."""
+    frames = 0
+    with contextlib.suppress(InputError):
+        for _ in _decode(path, (2, 2), "POINT", 0):
+            frames += 1
+    return frames
 
 
 def sample_video(path: Path, size: tuple[int, int], gap_frames: int) -> Iterator[Image]:

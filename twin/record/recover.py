@@ -30,6 +30,10 @@ def recover_take(take: Path) -> str:
         except (FileNotFoundError, TypeError, ValueError):
             return f"Left {take} alone: its {folder.HEADER} is damaged"
         frames = whole_frames(take, header)
+        for name in header.cameras if frames else ():
+            from twin.episodes.video import count_intact_frames
+
+            frames = min(frames, count_intact_frames(video_path(take, name)))
         if frames < MIN_FRAMES:
             folder.remove(take)
             return f"Dropped {take}: it has {frames} frames, and an episode needs at least {MIN_FRAMES}"

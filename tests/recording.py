@@ -1,0 +1,73 @@
+"""The real recorder and its process, fed with cycles and images that say which frame they are."""
+
+import ctypes.util
+
+import numpy as np
+import pytest
+
+from assets.rig_file import load_rig
+from hw.emulators.camera import image_number, numbered_image
+from twin.cameras.ring import Ring
+from twin.cycle import ArmCycle, Cycle, Event, State
+from twin.record import Recorder
+from twin.record.rows import make_header
+
+CAMERAS = ("cam_high", "cam_wrist")
+SMALL = {"cameras": {name: {"width": 64, "height": 48} for name in CAMERAS}}
+POSE = np.array([0.3, 0, 0.3, 1, 0, 0, 0.0])
+WRIST_OFFSET = 100  # Added to the wrist camera's numbers, so that swapped cameras show.
+LEAD_RAD = 0.5
+
+needs_egl = pytest.mark.skipif(not ctypes.util.find_library("EGL_mesa"), reason="needs the package libegl-mesa0")
+
+
+def joints_rad(number):
+    return number / 1000 + np.arange(7) / 10
+
+
+def numbers(episode, camera="cam_high"):
+    return [image_number(rgb) for rgb in episode.frames(camera)]
+
+
+class Studio:
+    def __init__(self, folder, cameras=CAMERAS, arm="right", task="pick", overrides=SMALL, success=None):
+        rig = load_rig("default", overrides)
+        self.arms, self.number = rig.select(arm), 0
+        self.rings = {name: Ring.create(rig.cameras[name].shape) for name in cameras}
+        header = make_header(rig, self.arms, list(cameras), "scripted", "sim", task)
+        outcome = dict if success is None else lambda: {"success": success}
+        self.recorder = Recorder(
+            folder, header, self.arms, self.rings, dt_s=1 / 30, wall_clock=False, operated=True, outcome=outcome
+        )
+        self._events = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        try:
+            self.recorder.close()
+        finally:
+            for ring in self.rings.values():
+                ring.close()
+
+    def press(self, event=Event.TOGGLE_TAKE):
+        self._events.append(event)
+
+    def run(self, frames, lost=()):
+        """`lost` are the numbers of the images that cam_high never delivers."""
+        for number in range(self.number, self.number + frames):
+            time_s = number / 30
+            for (name, ring), offset in zip(self.rings.items(), (0, WRIST_OFFSET), strict=False):
+                if name != "cam_high" or number not in lost:
+                    ring.put(numbered_image(number + offset, ring.shape), time_s)
+            measured = joints_rad(number)
+            arm = ArmCycle(State.ACTIVE, measured, 0.5, POSE, POSE, POSE, measured + 1, measured + LEAD_RAD, 0.25)
+            self.recorder.observe(Cycle(number, time_s, time_s, dict.fromkeys(self.arms, arm), tuple(self._events)))
+            self._events.clear()
+        self.number += frames
+
+    def take(self, frames, end=Event.TOGGLE_TAKE, lost=()):
+        self.press()
+        self.run(frames, lost)
+        self.press(end)

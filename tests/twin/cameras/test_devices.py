@@ -1,0 +1,74 @@
+import contextlib
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+from assets.errors import InputError, RunError
+from assets.rig_file import load_rig
+from hw.emulators.camera import CameraServer, image_number
+from twin.cameras import DeviceCameras
+from twin.cycle import Cycle
+
+SHAPE = (48, 64, 3)
+
+
+@contextlib.contextmanager
+def opened(device):
+    cameras = {"cam_high": {"device": device, "width": 128, "height": 96}, "cam_wrist": {"enabled": False}}
+    with contextlib.closing(DeviceCameras(load_rig("default", {"cameras": cameras}))) as devices:
+        devices.start()
+        yield devices
+
+
+def observe_until(cameras, condition):
+    deadline_s = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline_s
+        cameras.observe(Cycle(0, 0, time.monotonic(), {}))
+        time.sleep(0.01)
+
+
+@pytest.mark.realtime
+@pytest.mark.parametrize("container", ["nut", "mpjpeg"])
+def test_a_stream_gives_scaled_frames_with_capture_times_until_it_ends(container):
+    server = CameraServer(SHAPE, container, lost=range(20, 35))
+    with contextlib.closing(server), opened(server.url) as cameras:
+        observe_until(cameras, lambda: image_number(cameras.latest()["cam_high"].rgb) >= 50)
+        ring = cameras.rings["cam_high"]
+        frames = {image_number(frame.rgb): frame for frame in map(ring.nearest, ring.times_s())}
+        assert frames.keys().isdisjoint(range(20, 35))
+        assert {frame.rgb.shape for frame in frames.values()} == {(96, 128, 3)}
+        # None is dated before it was taken, as it would be if times were counted in frames.
+        assert all(frame.time_s >= server.captured_s[number] - 1e-3 for number, frame in frames.items())
+        server.close()
+        with pytest.raises(RunError, match=r"camera cam_high: .*cameras\.cam_high\.device"):
+            observe_until(cameras, lambda: False)
+
+
+@pytest.mark.realtime
+def test_a_camera_that_falls_silent_ends_the_run():
+    server = CameraServer(SHAPE, lost=range(30, 10**9))
+    with contextlib.closing(server), opened(server.url) as cameras, pytest.raises(RunError, match="no fresh frame"):
+        cameras.observe(Cycle(0, 0, time.monotonic() + 5, {}))
+
+
+def test_a_refused_stream_is_reported_without_its_password():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        url = f"rtsp://admin:hunter2@127.0.0.1:{unused.getsockname()[1]}/live"
+        with pytest.raises(RunError, match="camera cam_high: Connection refused") as caught, opened(url):
+            pass
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_path_is_opened_as_a_v4l2_device():
+    Path("video0").touch()
+    with pytest.raises(RunError, match="camera cam_high: Inappropriate ioctl"), opened("video0"):
+        pass
+
+
+def test_hardware_needs_a_device():
+    with pytest.raises(InputError, match=r"cameras\.cam_high\.device: not set"), opened(None):
+        pass
