@@ -1,7 +1,6 @@
 """An emulated leader whose pose a test sets."""
 
 import contextlib
-import time
 
 import numpy as np
 
@@ -15,14 +14,6 @@ SKEWED = {"signs": [1, -1, 1, -1, 1, 1, -1], "offsets_deg": [0, 90, 180, 270, 90
 
 def rig_with(base=None, **gello):
     return load_rig(base, {"arms": {"right": {"gello": gello}}})
-
-
-def wait_for(condition, timeout_s=30):
-    deadline_s = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline_s, "the condition never held"
-        time.sleep(0.005)
-    return value
 
 
 @contextlib.contextmanager

@@ -14,7 +14,8 @@ from hw import dynamixel
 from hw.dynamixel import GOAL_CURRENT, GOAL_POSITION, OPERATING_MODE, RAD_PER_PULSE, TORQUE_ENABLE, Bus
 from hw.emulators.gello import GelloEmulator, status_packet
 from hw.gello import Assembly, Leader, wrap
-from tests.gello import SKEWED, emulated_leader, rig_with, wait_for
+from tests.gello import SKEWED, emulated_leader, rig_with
+from tests.hands import until
 
 pytestmark = pytest.mark.realtime
 
@@ -61,10 +62,10 @@ def test_field_report_9_any_power_up_pose_and_turn_gives_the_same_joints(base):
 def test_field_report_9_through_the_sdk(turns):
     rig, pose = rig_with(**SKEWED), np.radians([170, -120, 5, 100, -175, 60, -30])
     with sampled(rig, joints_rad=-pose, turns=turns) as (emulator, leader):
-        first = wait_for(leader.take_samples)[0].raw_rad
+        first = until(leader.take_samples)[0].raw_rad
         assert (first // (2 * np.pi) == turns).all()
         emulator.joints_rad = pose
-        moved = wait_for(lambda: [each for each in leader.take_samples() if each.raw_rad[0] != first[0]])[0]
+        moved = until(lambda: [each for each in leader.take_samples() if each.raw_rad[0] != first[0]])[0]
     assert Assembly(rig, "right").joints_rad(moved.raw_rad) == pytest.approx(pose, abs=RAD_PER_PULSE)
 
 
@@ -79,7 +80,7 @@ def test_the_trigger_maps_linearly_and_clips(closed, opened):
 def test_a_leader_without_a_trigger_and_with_ids_of_its_own():
     rig = rig_with(gripper=None, ids=[11, 12, 13, 14, 15, 16, 8])
     with sampled(rig) as (_, leader):
-        raw = wait_for(leader.take_samples)[0].raw_rad
+        raw = until(leader.take_samples)[0].raw_rad
     assert raw.shape == (7,)
     assert Assembly(rig, "right").opening(raw) is None
 
@@ -87,11 +88,11 @@ def test_a_leader_without_a_trigger_and_with_ids_of_its_own():
 def test_field_report_10_the_baud_rate_is_the_rigs_and_only_fresh_samples_count():
     with emulated_leader(rig_with(baud=1_000_000)) as emulator:
         with contextlib.closing(Leader(Assembly(rig_with(), "right"), emulator.device, None)) as wrong:
-            assert "does not answer at 57600 baud" in wait_for(lambda: wrong.problem)
+            assert "does not answer at 57600 baud" in until(lambda: wrong.problem)
             assert (wrong.take_samples(), wrong.rate_hz) == ([], 0)
         with contextlib.closing(Leader(Assembly(rig_with(baud=1_000_000), "right"), emulator.device, None)) as leader:
             samples = []
-            wait_for(lambda: samples.extend(leader.take_samples()) or len(samples) > 10)
+            until(lambda: samples.extend(leader.take_samples()) or len(samples) > 10)
     samples += leader.take_samples()
     assert leader.rate_hz == pytest.approx((len(samples) - 1) / (samples[-1].time_s - samples[0].time_s))
 
@@ -102,19 +103,19 @@ def test_field_report_10_the_baud_rate_is_the_rigs_and_only_fresh_samples_count(
 def test_a_failed_read_gives_no_sample_and_the_next_good_one_recovers(fault, problem):
     with sampled(rig_with()) as (emulator, leader):
         emulator.fault = fault
-        wait_for(lambda: problem in leader.problem)
+        until(lambda: problem in leader.problem)
         leader.take_samples()
         time.sleep(0.15)
         assert leader.take_samples() == []
         emulator.fault = None
-        assert wait_for(leader.take_samples)[0].raw_rad.any()
+        assert until(leader.take_samples)[0].raw_rad.any()
 
 
 def test_the_served_leader_holds_a_pose_and_plays_a_fault(serve):
     _, device = serve("gello", "--pose-deg", *[10] * 7, "--turns", -1, "--fault", "jump", "--fault-after", 0)
     with contextlib.closing(Leader(Assembly(rig_with(), "right"), device, None)) as leader:
         jumped = pytest.approx(np.radians(10 - 360 + 90), abs=RAD_PER_PULSE)
-        wait_for(lambda: any(sample.raw_rad[:7] == jumped for sample in leader.take_samples()))
+        until(lambda: any(sample.raw_rad[:7] == jumped for sample in leader.take_samples()))
 
 
 def test_a_missing_servo_is_named():
@@ -122,7 +123,7 @@ def test_a_missing_servo_is_named():
         contextlib.closing(GelloEmulator([1, 2, 4], lambda _: np.zeros(3), 57_600)) as emulator,
         contextlib.closing(Leader(Assembly(rig_with(), "right"), emulator.device, None)) as leader,
     ):
-        wait_for(lambda: "servo 3 does not answer" in leader.problem)
+        until(lambda: "servo 3 does not answer" in leader.problem)
 
 
 def test_a_reply_with_a_broken_length_is_only_a_failed_read(monkeypatch):
@@ -131,8 +132,8 @@ def test_a_reply_with_a_broken_length_is_only_a_failed_read(monkeypatch):
             with monkeypatch.context() as patch:
                 broken = b"\xff\xff\xfd\x00\x01" + bytes([length, 0]) + status_packet(1, 0, bytes(4))[7:]
                 patch.setattr("hw.emulators.gello.status_packet", lambda *_, broken=broken: broken)
-                wait_for(lambda: "garbled" in leader.problem)
-            wait_for(lambda: not leader.problem)
+                until(lambda: "garbled" in leader.problem)
+            until(lambda: not leader.problem)
 
 
 def test_torque_is_off_by_default_even_after_a_killed_run():
@@ -140,7 +141,7 @@ def test_torque_is_off_by_default_even_after_a_killed_run():
     with emulated_leader(rig) as emulator:
         emulator.tables[2][TORQUE_ENABLE[0]] = 1
         with contextlib.closing(Leader(Assembly(rig, "right"), emulator.device, None)) as leader:
-            wait_for(leader.take_samples)
+            until(leader.take_samples)
             for servo in emulator.tables:
                 written = [emulator.register(servo, each) for each in (TORQUE_ENABLE, GOAL_POSITION, OPERATING_MODE)]
                 assert written == [0, 0, 3]
@@ -155,34 +156,34 @@ def goal_gaps_deg(emulator):
 
 def test_a_holding_leader_keeps_its_goal_until_it_is_pushed_past_the_slack():
     with sampled(rig_with(hold={"current_ma": 150}, **SKEWED)) as (emulator, leader):
-        wait_for(lambda: emulator.register(7, TORQUE_ENABLE))
+        until(lambda: emulator.register(7, TORQUE_ENABLE))
         assert [emulator.register(2, each) for each in (OPERATING_MODE, GOAL_CURRENT)] == [5, 150]
         assert not emulator.register(8, TORQUE_ENABLE)
         assert not goal_gaps_deg(emulator).any()
         emulator.joints_rad = emulator.joints_rad + np.radians([2, 10, 0, 0, 0, 0, 0])
-        wait_for(lambda: goal_gaps_deg(emulator) == pytest.approx([-2, 3, 0, 0, 0, 0, 0], abs=0.15))
+        until(lambda: goal_gaps_deg(emulator) == pytest.approx([-2, 3, 0, 0, 0, 0, 0], abs=0.15))
         leader.close()
-        wait_for(lambda: not any(emulator.register(servo, TORQUE_ENABLE) for servo in emulator.tables))
+        until(lambda: not any(emulator.register(servo, TORQUE_ENABLE) for servo in emulator.tables))
 
 
 def test_a_rest_pose_is_written_in_the_turn_that_each_servo_is_in():
     rest_deg, away_deg = np.array([0, 30, -90, 60, 0, 45, 0]), np.array([-20, 15, 10, 40, -100, 0, 5])
     rig = rig_with(hold={"current_ma": 100, "rest_deg": rest_deg.tolist()}, **SKEWED)
     with sampled(rig, joints_rad=np.radians(rest_deg + away_deg), turns=-2) as (emulator, _):
-        wait_for(lambda: goal_gaps_deg(emulator) == pytest.approx(-away_deg * SKEWED["signs"], abs=0.15))
+        until(lambda: goal_gaps_deg(emulator) == pytest.approx(-away_deg * SKEWED["signs"], abs=0.15))
 
 
 def test_torque_stays_off_if_a_servo_does_not_take_the_current_limit(monkeypatch):
     store = GelloEmulator._store
     monkeypatch.setattr(GelloEmulator, "_store", lambda self, *args: args[1] == OPERATING_MODE[0] or store(self, *args))
     with sampled(rig_with(hold={"current_ma": 100})) as (emulator, leader):
-        wait_for(lambda: "torque stays off" in leader.problem)
+        until(lambda: "torque stays off" in leader.problem)
         assert not any(emulator.register(servo, TORQUE_ENABLE) for servo in emulator.tables)
 
 
 def test_the_emulator_answers_the_sdks_own_calls_and_ignores_noise():
     def retried(call, *args):
-        return wait_for(lambda: (reply := call(port, *args))[-2] == dynamixel_sdk.COMM_SUCCESS and reply)
+        return until(lambda: (reply := call(port, *args))[-2] == dynamixel_sdk.COMM_SUCCESS and reply)
 
     with emulated_leader(rig_with(baud=1_000_000)) as emulator:
         port, packets = dynamixel_sdk.PortHandler(emulator.device), dynamixel_sdk.PacketHandler(2.0)

@@ -37,6 +37,9 @@ class Scene:
         self._data = mujoco.MjData(setup.model)
         self._data.qpos[:] = setup.qpos
         self._bodies: dict[int, viser.FrameHandle] = {}
+        # An environment map looks little better, and costs a browser without a GPU three times as much per frame.
+        self._scene.configure_environment_map(None)
+        self._scene.add_light_hemisphere("/sky", ground_color=(80, 85, 95), intensity=1.9, position=(0, 0, 1))
         self._add_bodies()
         self._targets, self._tcps, self.workspaces = {}, {}, []
         for name in setup.servos:
@@ -61,7 +64,7 @@ class Scene:
             )
         centre_m = np.mean([arm.mount[:3] for arm in setup.rig.arms.values()], axis=0)
         server.initial_camera.look_at = centre_m + np.array([0.22, 0.0, 0.27])
-        server.initial_camera.position = centre_m + np.array([1.8, -0.65, 0.9])
+        server.initial_camera.position = centre_m + np.array([1.6, -1.1, 0.92])
         server.initial_camera.fov = 0.7
 
     def _add_bodies(self) -> None:

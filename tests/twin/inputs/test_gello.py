@@ -12,7 +12,8 @@ import pytest
 
 from assets.errors import InputError
 from assets.rig_file import load_rig
-from tests.gello import SKEWED, emulated_leader, wait_for
+from tests.gello import SKEWED, emulated_leader
+from tests.hands import until
 from twin.cycle import Observer
 from twin.options import RunOptions
 from twin.runner import run
@@ -112,23 +113,23 @@ def test_on_the_realman_wire_each_fault_is_one_stop_and_only_enter_moves_the_arm
 
         sent = []
         for count, fault in enumerate(["garbled", "silent", "key", "unplugged"], 1):
-            wait_for(lambda count=count: log.read_text().count("press Enter") == count)
+            until(lambda count=count: log.read_text().count("press Enter") == count)
             leader.let_time_pass()
             assert wire() == sent
             os.write(keyboard, b"\n")
-            wait_for(lambda count=count: log.read_text().count("following the leader") == count)
+            until(lambda count=count: log.read_text().count("following the leader") == count)
             if fault == "key":
                 os.write(keyboard, b"x")
             elif fault == "unplugged":
                 leader.close()
             else:
                 leader.fault = fault
-            wait_for(lambda count=count: stops() == count)
+            until(lambda count=count: stops() == count)
             sent = wire()
             assert sent[-1]["command"] == "set_arm_slow_stop"
             assert np.radians(np.array(sent[-2]["joint"]) / 1000) == pytest.approx(leader.joints_rad, abs=0.005)
             leader.joints_rad, leader.fault = leader.joints_rad + 0.01, None
-        wait_for(lambda: "waiting for the leader: it was unplugged" in log.read_text())
+        until(lambda: "waiting for the leader: it was unplugged" in log.read_text())
         os.write(keyboard, b"\n")
         process.terminate()
         process.wait()

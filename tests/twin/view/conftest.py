@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from assets.errors import RunError
-from tests.gello import wait_for
+from tests.hands import until
 from twin.cycle import Observer
 from twin.options import RunOptions
 from twin.runner import run
@@ -41,7 +41,7 @@ def viewed(caplog):
         thread = threading.Thread(target=work)
         thread.start()
         try:
-            wait_for(lambda: watcher.cycles or not thread.is_alive(), 90)
+            until(lambda: watcher.cycles or not thread.is_alive(), 90)
             watcher.url = re.findall(r"View: (\S+)", caplog.text)[-1]
             yield watcher
         finally:

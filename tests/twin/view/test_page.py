@@ -6,7 +6,7 @@ import pytest
 
 from assets.poses import pose_error
 from tests.browser import open_page
-from tests.gello import wait_for
+from tests.hands import until
 from twin.cycle import State
 
 pytestmark = pytest.mark.realtime
@@ -21,7 +21,8 @@ ON_SCREEN = """([x, y, z]) => {
 }"""
 
 
-def test_an_operator_drags_records_and_stops_with_no_network(viewed):
+def test_an_operator_drags_records_and_stops_with_no_network(viewed, monkeypatch):
+    monkeypatch.setattr("twin.inputs.gizmo.VIEW_TIMEOUT_S", 60)  # The software renderer can starve the view.
     with viewed(record=Path("takes")) as run, open_page(viewport={"width": 1100, "height": 750}) as page:
         page.set_default_timeout(90_000)
         fetched = []
@@ -51,17 +52,17 @@ def test_an_operator_drags_records_and_stops_with_no_network(viewed):
             page.wait_for_timeout(300)
             return run.arm.state is State.ACTIVE
 
-        wait_for(grab, 90)
+        until(grab, 90)
         assert pose_error(run.arm.tcp_pose, start)[0] < 1e-3
         page.mouse.move(*page.evaluate(ON_SCREEN, [0, 0.21, 0]))
         page.mouse.up()
-        wait_for(lambda: pose_error(run.arm.tcp_pose, start)[0] == pytest.approx(0.08, abs=0.005))
+        until(lambda: pose_error(run.arm.tcp_pose, start)[0] == pytest.approx(0.08, abs=0.005))
         shows("right active")
         page.wait_for_function(
             "Object.values(window.__viserTestpoints.uplots).some(({chart}) => chart.scales.mm.max > 1)", polling=100
         )
 
-        wait_for(lambda: len(run.cycles) > recording_from + 60)
+        until(lambda: len(run.cycles) > recording_from + 60)
         press("Start or end a take")
         shows("Saved")
         press("Start or end a take")

@@ -16,7 +16,7 @@ from websockets.sync.client import connect
 
 from assets.errors import InputError
 from assets.poses import pose_error
-from tests.gello import wait_for
+from tests.hands import until
 from twin.cycle import State
 from twin.options import RunOptions
 from twin.runner import run as run_twin
@@ -61,7 +61,7 @@ def pids(monkeypatch):
     return started
 
 
-def test_it_serves_only_its_own_page_on_loopback(viewed, pids):
+def test_it_serves_only_its_own_page_on_loopback_and_is_ended_when_it_freezes(viewed, pids, monkeypatch, caplog):
     with viewed() as run:
         port = int(run.url.rpartition(":")[2])
         sockets = {path.readlink().name for path in Path(f"/proc/{pids[0]}/fd").iterdir()}
@@ -79,7 +79,12 @@ def test_it_serves_only_its_own_page_on_loopback(viewed, pids):
         for origin in ("https://other.example", f"http://127.0.0.1:{port + 1}", "null"):
             with pytest.raises(InvalidStatus, match="403"):
                 dial(run.url, origin=origin)
-    assert not Path(f"/proc/{pids[0]}").exists()
+        monkeypatch.setattr("twin.worker.MAX_WAITING_MESSAGES", 5)
+        os.kill(pids[0], signal.SIGSTOP)
+        until(lambda: not Path(f"/proc/{pids[0]}").exists())
+        count = len(run.cycles)
+        until(lambda: len(run.cycles) > count + 5)
+    assert "No stop button: the view has stopped answering" in caplog.text
 
 
 def test_each_loss_of_the_gizmo_gives_one_stop_and_the_cycles_go_on(viewed, pids, caplog):
@@ -88,20 +93,20 @@ def test_each_loss_of_the_gizmo_gives_one_stop_and_the_cycles_go_on(viewed, pids
 
     def engage(drag):
         goal = shifted(0.01)
-        wait_for(lambda: run.arm.state is State.READY)
+        until(lambda: run.arm.state is State.READY)
         drag("DragStart")
         drag("Update", goal)
-        wait_for(lambda: pose_error(run.arm.tcp_pose, goal)[0] < 1e-3)
+        until(lambda: pose_error(run.arm.tcp_pose, goal)[0] < 1e-3)
 
     def stays_stopped(then=lambda: None):
-        wait_for(lambda: run.arm.stop_reason)
+        until(lambda: run.arm.stop_reason)
         count = len(run.cycles)
         then()
-        wait_for(lambda: len(run.cycles) > count + 30)
+        until(lambda: len(run.cycles) > count + 30)
         assert all(cycle.arms["right"].command_rad is None for cycle in run.cycles[count:])
 
     with viewed() as run:
-        wait_for(lambda: len(run.cycles) > 20)
+        until(lambda: len(run.cycles) > 20)
         with page(run.url) as drag:
             engage(drag)
         stays_stopped()
