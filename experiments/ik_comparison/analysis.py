@@ -92,14 +92,15 @@ def _cost(summary: Summary, words: Wording) -> str:
 def _origin(origin: Summary, words: Wording) -> str:
     fields = origin | {key: _literal(origin[key]) for key in ("path", "rig", "robot", "tool")}
     fields |= {"side": words["sides"][origin["arm"]], "start": ", ".join(f"{q:.2f}" for q in origin["start_deg"])}
-    overridden = origin["source"] != origin["source_in_file"]
     sentences = [words["sources"][origin["source"]]]
-    sentences += [words["declared"].format(words["kinds"][origin["source_in_file"]])] * overridden
+    if origin["source"] != origin["source_in_file"]:
+        sentences.append(words["declared"].format(words["kinds"][origin["source_in_file"]]))
     sentences.append(words["input"].format_map(fields))
     if origin["episode"]:
         sentences.append(words["episode"].format_map(origin["episode"]))
     sentences.append(words["frames"][origin["frame"]])
-    sentences += [words["faults"]] * bool(origin["ignored_faults"])
+    if origin["ignored_faults"]:
+        sentences.append(words["faults"])
     return str(words["space"].join(sentences))
 
 
@@ -146,4 +147,5 @@ def analyse(summary: Summary, words: Wording) -> str:
         conclusion=_conclusion(metrics, words),
         predictive=words["predictive"] if "predictive" in metrics else "",
     )
-    return str(text.strip() + "\n")
+    # Chinese typesetting wants a space before a Latin name, wherever one was filled in.
+    return re.sub(r"(?<=[\u4e00-\u9fff])(?=DLS 法)", " ", text.strip()) + "\n"

@@ -72,6 +72,7 @@ def thesis_style() -> Iterator[None]:
         mpl.rc("font", family="serif", serif=[FONT, "Source Han Serif SC", "SimSun", "Songti SC"], size=9)
         mpl.rc("svg", fonttype="none", hashsalt="ik")
         mpl.rc(("xtick", "ytick"), direction="in", labelsize=8)
+        mpl.rc("xtick.major", pad=5)
         mpl.rc("axes", linewidth=0.7, axisbelow=True)
         mpl.rc("grid", color="0.88", linewidth=0.5)
         mpl.rc("legend", frameon=False, fontsize=8.5, columnspacing=1.2, handletextpad=0.5)

@@ -27,7 +27,7 @@ class Iteration:
         self._bounds_rad = np.column_stack([chain.lower_rad, chain.upper_rad, chain.speed_rad_s * dt_s]).tolist()
 
     def run(self, step: Step, target_pose: Array, joints_rad: Array) -> tuple[Array, bool]:
-        """The joints that the steps end at, and whether they converged. A step that breaks a check is a `SolveError`."""
+        """The joints that the steps end at, and whether they converged. Breaking a check is a `SolveError`."""
         values = target_pose.tolist()
         if len(values) != 7 or not math.isfinite(sum(values)) or abs(math.hypot(*values[3:]) - 1) > 1e-3:
             raise SolveError("the target is not a finite position and a unit quaternion")
