@@ -73,6 +73,7 @@ class Tool(Section):
     mass_kg: Annotated[Positive, Field(le=20)] = 0.5
     center_of_mass_m: Vector3 = (0.0, 0.0, 0.05)
     radius_m: Annotated[Positive, Field(le=0.3)] = 0.04
+    width_m: Annotated[Positive, Field(le=0.6)] | None = None  # Of a housing that lies across, as the jaws open.
     jaw_length_m: Annotated[Positive, Field(le=0.5)] = 0.06
     stroke_m: Annotated[Positive, Field(le=0.5)] = 0.08
     grip_force_n: Annotated[NonNegative, Field(le=500)] = 20.0
@@ -147,8 +148,12 @@ def _read_chain(path: Path, base: str, flange: str, joints: tuple[str, ...]) -> 
     robot.extend(path_joints)
     bare = copy.deepcopy(robot)
     for element in robot.findall("link"):
-        for shape in element.findall("collision"):
+        # MuJoCo reads no COLLADA, so a link that is drawn with it shows its collision shapes instead.
+        collada = any(mesh.get("filename", "").lower().endswith(".dae") for mesh in element.findall("visual/*/mesh"))
+        for shape in element.findall("visual" if collada else "collision"):
             element.remove(shape)
+        for shape in element.findall("collision"):
+            shape.tag = "visual"
         for mesh in element.findall("visual/geometry/mesh"):
             file = _find_mesh(path, mesh.get("filename", ""))
             if file is None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from assets.rig import Rig
 from assets.schema import Array
-from envs.scene import add_arm, add_surroundings, can_collide
+from envs.scene import add_arm, add_surroundings, can_collide, freeze_arm
 from envs.tool_model import add_tool_envelope
 
 # The jaws may come this near the table, so that they can pick things up from it.
@@ -44,6 +44,8 @@ class CollisionModel:
         for name in order:
             arm = rig.arm(name)
             capsules, tool = add_arm(spec, name, arm, visual=False)
+            if name not in driven:
+                freeze_arm(spec, name, arm)
             links = arm.robot.chain.links
             parts += [_Part(f"{name} {links[link]}", geom, name, link) for link, geom in capsules]
             housing, jaws = add_tool_envelope(tool, arm.tool, f"{name}/")
@@ -59,22 +61,21 @@ class CollisionModel:
             part.geom.contype = part.geom.conaffinity = 0
         for (first, second), margin_m in zip(pairs, margins_m, strict=True):
             spec.add_pair(geomname1=first.geom.name, geomname2=second.geom.name, margin=margin_m + reach_m)
-        self._model = spec.compile()
-        self._data = mujoco.MjData(self._model)
+        self.model = spec.compile()
+        self._data = mujoco.MjData(self.model)
         self._margins_m = np.array(margins_m)
-        self._pair_of = np.zeros((self._model.ngeom,) * 2, int)
+        self._pair_of = np.zeros((self.model.ngeom,) * 2, int)
         for index, (first, second) in enumerate(pairs):
             self._pair_of[first.geom.id, second.geom.id] = self._pair_of[second.geom.id, first.geom.id] = index
 
-        self._data.qpos[:] = np.concatenate([rig.arm(name).start_rad for name in order])
         owners = [(name, joint) for name in driven for joint in range(len(rig.arm(name).robot.joints))]
         self.slices = {
             name: slice(owners.index((name, 0)), owners.index((name, 0)) + len(rig.arm(name).robot.joints))
             for name in driven
         }
-        self._joints_rad = self._data.qpos[: len(owners)]
-        self._axes, self._anchors_m = self._data.xaxis[: len(owners)], self._data.xanchor[: len(owners)]
-        self._moves = np.zeros((self._model.ngeom, len(owners)))
+        self._joints_rad = self._data.qpos
+        self._axes, self._anchors_m = self._data.xaxis, self._data.xanchor
+        self._moves = np.zeros((self.model.ngeom, len(owners)))
         for part in parts:
             self._moves[part.geom.id] = [name == part.arm and joint < part.link for name, joint in owners]
         # How far from each joint's axis any part that it moves can be.
@@ -89,7 +90,7 @@ class CollisionModel:
         return True
 
     def _levers_m(self, rig: Rig, name: str) -> Array:
-        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_kinematics(self.model, self._data)
         tool = rig.arm(name).tool
         points_m = np.vstack([self._anchors_m[self.slices[name]], self._data.site(f"{name}/tcp").xpos])
         lengths_m = np.linalg.norm(np.diff(points_m, axis=0), axis=1)
@@ -101,8 +102,8 @@ class CollisionModel:
     def is_clear(self, joints_rad: Array) -> bool:
         """Whether no pair is near."""
         self._joints_rad[:] = joints_rad
-        mujoco.mj_kinematics(self._model, self._data)
-        mujoco.mj_collision(self._model, self._data)
+        mujoco.mj_kinematics(self.model, self._data)
+        mujoco.mj_collision(self.model, self._data)
         return not self._data.ncon
 
     def _spare(self) -> tuple[Array, Any]:

@@ -107,7 +107,11 @@ class ArmEnv(gymnasium.Env[Array, Array]):
             self.plant = open_plant(backend, self.rig, resolve_hosts(self.rig, arm, host), self.stop)
         else:
             chosen = SERVO_PRESETS[servo] if isinstance(servo, str) else servo
-            servos = {name: chosen or config.servo or SERVO_PRESETS["fast"] for name, config in self.configs.items()}
+            # An impedance law takes each command at once, and has its own lag.
+            servos = {
+                name: chosen or config.servo or SERVO_PRESETS["ideal" if config.robot.impedance else "fast"]
+                for name, config in self.configs.items()
+            }
             self.servos = dict(servos)
             self.plant = self.world = World(self.rig, servos, make_task(task, self.rig, arm) if task else None)
 

@@ -31,7 +31,8 @@ class JointLimiter:
     A joint outside its range may stay or come back, never go further out.
     """
 
-    def __init__(self, limits: JointLimits, dt_s: float, max_lead_rad: float = np.inf) -> None:
+    def __init__(self, limits: JointLimits, dt_s: float, max_lead_rad: float = np.inf, feed_forward: bool = True) -> None:
+        self._feed_forward = feed_forward
         self.limits, self._dt_s, self._max_lead_rad = limits, dt_s, max_lead_rad
         self._range_rad = np.array([-limits.lower_rad, limits.upper_rad]) - _INSIDE
         self._speed_rad_s = limits.speed_rad_s * (1 - _INSIDE)
@@ -86,7 +87,7 @@ class JointLimiter:
         # Feed forward only motion that the last two steps agree on, so that a jump is not taken for speed.
         step_rad, last_rad = target_rad - self._target_rad, self._target_step_rad
         forward_rad = np.minimum(np.maximum(step_rad, np.minimum(last_rad, 0)), np.maximum(last_rad, 0))
-        self._target_rad, self._target_step_rad = target_rad, step_rad
+        self._target_rad, self._target_step_rad = target_rad, step_rad if self._feed_forward else last_rad
         error_rad = target_rad - self.position_rad - forward_rad
         wanted_rad_s = forward_rad / self._dt_s + np.copysign(self._braking_speed(np.abs(error_rad)), error_rad)
         velocity_rad_s: Array = np.minimum(np.maximum(wanted_rad_s, self.low_rad_s), self.high_rad_s)

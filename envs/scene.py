@@ -49,6 +49,15 @@ def add_arm(spec: Any, name: str, arm: ArmConfig, visual: bool) -> tuple[list[tu
     return capsules, add_tool_body(spec.body(f"{name}/{arm.robot.flange_link}"), arm.tool, f"{name}/")
 
 
+def freeze_arm(spec: Any, name: str, arm: ArmConfig) -> None:
+    """Welds an arm at its start pose, so that it costs nothing to move."""
+    for joint_name, angle_rad in zip(arm.robot.joints, arm.start_rad, strict=True):
+        joint, turn = spec.joint(f"{name}/{joint_name}"), np.zeros(4)
+        mujoco.mju_axisAngle2Quat(turn, joint.axis / np.linalg.norm(joint.axis), angle_rad)
+        mujoco.mju_mulQuat(joint.parent.quat, joint.parent.quat.copy(), turn)
+        spec.delete(joint)
+
+
 def can_collide(robot: Robot, first: int, second: int) -> bool:
     """For two links of one arm. The tool counts as one link past the last, which it is fixed to."""
     low, high = sorted((first, second))

@@ -73,6 +73,8 @@ class SimArm(Arm):
     def slow_stop(self) -> None:
         self.slow_stops += 1
         self._braking_rad_s = self._velocity_rad_s.copy()
+        if self.impedance:  # Its spring would pull the arm on to the last command.
+            self._reference_rad = self._joints_rad.copy()
 
     def close(self) -> None:
         pass

@@ -38,6 +38,9 @@ def _in_tcp_frame(tool: Tool, point_in_flange_m: Any) -> Any:
 def _housing_m(tool: Tool, short_by_m: float) -> list[float]:
     """From the flange to the palm, or to a point that much short of it."""
     flange_m = _in_tcp_frame(tool, (0, 0, 0))
+    if tool.width_m:
+        half_m, z_m = max(tool.width_m - tool.radius_m, 1e-3) / 2, -tool.jaw_length_m - 0.7 * tool.radius_m
+        return [0, -half_m, z_m, 0, half_m, z_m]
     end_m = np.array([0, 0, -tool.jaw_length_m - short_by_m])
     return [*flange_m, *(end_m if np.linalg.norm(end_m - flange_m) > 1e-3 else flange_m + 1e-3)]
 
@@ -63,7 +66,11 @@ def add_working_tool(spec: Any, body: Any, tool: Tool, prefix: str) -> list[str]
     dark, light = (0.16, 0.17, 0.19, 1), (0.75, 0.77, 0.8, 1)
     radius = (tool.radius_m, 0, 0)
     housing = _housing_m(tool, 0)
-    body.add_geom(type=mujoco.mjtGeom.mjGEOM_CYLINDER, fromto=housing, size=radius, rgba=dark, contype=0, conaffinity=0)
+    shape: dict[str, Any] = {"type": mujoco.mjtGeom.mjGEOM_CYLINDER, "fromto": housing, "size": radius}
+    if tool.width_m:
+        half_m = (0.6 * tool.radius_m, tool.width_m / 2, 0.7 * tool.radius_m)
+        shape = {"type": _BOX, "pos": (0, 0, housing[2]), "size": half_m}
+    body.add_geom(**shape, rgba=dark, contype=0, conaffinity=0)
     body.add_geom(name=f"{prefix}tool", type=_CAPSULE, fromto=_housing_m(tool, tool.radius_m), size=radius, group=3)
     body.add_geom(
         name=f"{prefix}palm",

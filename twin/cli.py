@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import tyro
@@ -46,3 +47,12 @@ def confirm(what: str, yes: bool) -> None:
     print("Type yes to go on: ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() != "yes":
         raise InputError("not confirmed, so nothing was moved; type yes, or pass --yes")
+
+
+def output_folder(path: Path) -> Path:
+    """Makes the folder before any long work, so that a bad one costs nothing."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: --out: {error.strerror}; choose a folder that can be written") from error
+    return path

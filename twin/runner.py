@@ -110,6 +110,7 @@ class _Run:
         if env.hardware:
             from twin import preflight
 
+            preflight.check_first_poses(session.rig, self._scenarios)
             preflight.confirm_run(session)
             env.reset()
             if start_rad:
@@ -181,6 +182,8 @@ def run(options: RunOptions, rig: Rig | None = None, observers: Sequence[Observe
         from twin import preflight
 
         preflight.check(options, rig)
+        if (options.backend, options.input) == ("franky", "gello"):
+            rig = importlib.import_module("hw.franky").for_leader(rig)
     current = _Run(options, rig, _load_scenarios(options, rig))
     started = False
     with Signals() as signals:

@@ -27,7 +27,7 @@ class Trace(Observer):
         self._text = io.StringIO()
         self._rows = csv.writer(self._text, lineterminator="\n")
         joints = [f"{kind}{joint + 1}" for kind in ("q", "cmd") for joint in range(joint_count)]
-        more = [*(f"tcp_{name}" for name in _POSE), "gripper", "gripper_cmd", "limiting", "stop_reason", "solve_ms"]
+        more = [*(f"tcp_{name}" for name in _POSE), "gripper", "gripper_cmd", "limiting", "stop_reason", "solve_ms", "feedback_age_ms"]
         self._rows.writerow(["t", "arm", "state", *_POSE, *joints, *more])
 
     def observe(self, cycle: Cycle) -> None:
@@ -40,6 +40,7 @@ class Trace(Observer):
                     *_cells(arm.command_rad, self._joint_count),
                     *_cells(arm.tcp_pose, 7),
                     *(arm.gripper, arm.gripper_command, arm.limiting, arm.stop_reason, f"{arm.solve_s * 1e3:.3f}"),
+                    f"{arm.feedback_age_s * 1e3:.3f}",
                 ]
             )
         if cycle.index % _FLUSH_CYCLES == 0:

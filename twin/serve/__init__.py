@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from twin.cli import dispatch
 
+DEVICES = ("realman", "franky", "xr", "gello", "policy")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return dispatch({name: f"twin.serve.{name}" for name in ("realman", "xr", "gello", "policy")}, "twin serve", argv)
+    return dispatch({name: f"twin.serve.{name}" for name in DEVICES}, "twin serve", argv)
