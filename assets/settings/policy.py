@@ -17,10 +17,8 @@ Row = Annotated[StrictInt, Field(ge=0, le=1000)]
 
 class PolicySettings(Section):
     state_key: Key = ("observation/state",)
-    # Camera name to key. Unset: `cam_high` and `cam_wrist` under the keys of openpi's LIBERO example.
-    image_keys: dict[str, Key] = Field(
-        default_factory=lambda: {"cam_high": ("observation/image",), "cam_wrist": ("observation/wrist_image",)}
-    )
+    # Camera name to key. These are the keys of openpi's LIBERO example.
+    image_keys: dict[str, Key] = Field({"cam_high": ("observation/image",), "cam_wrist": ("observation/wrist_image",)})
     prompt_key: Key = ("prompt",)
     actions_key: str = "actions"
     image_layout: Literal["hwc", "chw"] = "hwc"
@@ -34,7 +32,7 @@ class PolicySettings(Section):
     mode: Literal["aligned", "chase"] = "aligned"
     fps: Annotated[Number, Field(ge=1, le=500)] = 30.0  # Of a chunk's rows.
     look_ahead_frames: Row = 10
-    blend_s: Annotated[Positive, Field(le=2)] = 0.2
+    blend_s: Annotated[Positive, Field(le=2)] = 0.6  # Over which the gap between one chunk and the next is closed.
     catch_up_deg_s: Positive = 45.0  # How fast the arm joins a chunk that begins far from it.
     chase_row: Row = 10
     chase_dynamics: Annotated[Positive, Field(le=1)] = 0.1

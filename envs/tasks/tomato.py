@@ -79,7 +79,7 @@ class Tomato:
     @staticmethod
     def _add_basket(basket: Any) -> None:
         half_m, rise_m = BASKET_HALF_WIDTH_M, BASKET_HEIGHT_M / 2
-        boxes = [((0, 0, WALL_M / 2), (half_m, half_m, WALL_M / 2))]
+        boxes = [((0.0, 0.0, WALL_M / 2), (half_m, half_m, WALL_M / 2))]
         for side_m in (-half_m, half_m):
             boxes += [((side_m, 0, rise_m), (WALL_M, half_m, rise_m)), ((0, side_m, rise_m), (half_m, WALL_M, rise_m))]
         for position_m, size_m in boxes:

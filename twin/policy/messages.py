@@ -22,9 +22,8 @@ def fit_square(rgb: Rgb, size_px: int) -> Rgb:
     height, width = (int(side / (max(rgb.shape[:2]) / size_px)) for side in rgb.shape[:2])
     top, left = (size_px - height) // 2, (size_px - width) // 2
     square = np.zeros((size_px, size_px, 3), np.uint8)
-    square[top : top + height, left : left + width] = Image.fromarray(rgb).resize(
-        (width, height), Image.Resampling.BILINEAR
-    )
+    scaled = Image.fromarray(rgb).resize((width, height), Image.Resampling.BILINEAR)
+    square[top : top + height, left : left + width] = np.asarray(scaled)
     return square
 
 

@@ -12,7 +12,7 @@ SIZE_PX = (160, 120)
 DULL = 40  # A pixel has a colour once one channel is this far above both others.
 NEIGHBOURS = 300
 WIDTH_RAD_M = 5.0  # In distances, a radian counts like a picture's side, and like a fifth of a metre of gripper width.
-RIDGE = 0.0005
+RIDGE = 0.001
 MARGIN_RAD = 0.1  # How far past anything that was demonstrated an action may lie.
 
 
@@ -57,4 +57,5 @@ class NearestNeighbours:
         covariance = spread.T * closeness @ spread + RIDGE * (closeness @ squares[near]) * np.eye(len(mean))
         shares = closeness * (1 - spread @ np.linalg.solve(covariance, mean))
         rows = np.minimum(near[:, np.newaxis] + self._steps, self._last_rows[near, np.newaxis])
-        return np.clip(np.einsum("i,ijk->jk", shares, self._actions[rows]), *self._range)
+        chunk: Array = np.einsum("i,ijk->jk", shares, self._actions[rows])
+        return chunk.clip(*self._range)

@@ -1,0 +1,130 @@
+"""The scripted picker's success rate, motion under inference delay, and the whole learning loop."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from assets.errors import InputError, RunError
+from hw.openpi import Message, serving
+from twin.cli import command
+from twin.cycle import Cycle, Observer
+from twin.options import RunOptions
+from twin.runner import run
+
+DELAYS_MS = (80, 300)
+TURN_RAD_S = 0.2
+SETTLING_CYCLES = 90
+MIN_PICKER_RATE = 0.95
+MIN_SPEED_SHARE = 0.5  # Slower than this counts as a pause.
+MIN_POLICY_RATE = 0.75
+
+
+@dataclass(frozen=True)
+class Options:
+    """Measure the picker, the policy input and the nearest-neighbour policy, on the default rig."""
+
+    seeds: int = 100
+    """Trials of the scripted picker."""
+    seconds: float = 20.0
+    """Of steady motion at each inference delay."""
+    picks: int = 20
+    """Demonstrations to record, and trials of the policy at each delay. 0 skips the loop."""
+
+
+class _LastJoint(Observer):
+    def __init__(self) -> None:
+        self.angles_rad: list[float] = []
+
+    def observe(self, cycle: Cycle) -> None:
+        arm = cycle.arms["right"]
+        if arm.command_rad is not None and arm.joints_rad is not None:
+            self.angles_rad.append(arm.joints_rad[-1])
+
+
+def _steady_motion(delay_ms: int, seconds: float) -> bool:
+    """A policy that asks the last joint to turn on steadily from wherever it was seen."""
+
+    def infer(request: Message) -> Message:
+        time.sleep(delay_ms / 1000)
+        rows = np.tile(request["observation/state"], (50, 1))
+        rows[:, -2] += TURN_RAD_S * (np.arange(50) + 10) / 30
+        return {"actions": rows}
+
+    joint = _LastJoint()
+    with serving(infer, {}, "127.0.0.1", 0) as address:
+        summary = run(RunOptions(rig="default", policy=address, duration=seconds), observers=[joint])
+    if summary.exit_code:
+        raise RunError(summary.ended_by)
+    shares = np.diff(joint.angles_rad[SETTLING_CYCLES:]) * 90 / TURN_RAD_S
+    print(
+        f"{delay_ms} ms of inference: {shares.min():.0%} to {shares.max():.0%} of the asked speed, "
+        f"{summary.late_cycles} of {summary.cycles} cycles late"
+    )
+    return bool(shares.min() >= MIN_SPEED_SHARE)
+
+
+def _start(module: str, *arguments: object) -> subprocess.Popen[str]:
+    return subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
+
+
+def _timed(label: str, module: str, *arguments: object) -> str:
+    began_s = time.monotonic()
+    with _start(module, *arguments) as process:
+        printed = process.communicate()[0]
+    if process.returncode:
+        raise RunError(f"{label}: {module} failed")
+    print(f"{label}: {time.monotonic() - began_s:.1f} s")
+    return printed
+
+
+def _success_rate(label: str, *arguments: object) -> float:
+    result = json.loads(_timed(label, "twin.trials", "--rig", "default", "--json", *arguments))
+    print(f"  {result['successes']} of {result['trials']} succeeded")
+    return float(result["success_rate"])
+
+
+def _learning_loop(picks: int, folder: Path) -> bool:
+    demos, rates = folder / "demos", []
+    _success_rate(f"Recording {picks} picks", "--count", picks, "--record", demos)
+    _timed("Export", "twin.export", demos, "--out", folder / "dataset")
+    for delay_ms in DELAYS_MS:
+        began_s = time.monotonic()
+        with _start("twin.serve", "policy", demos, "--rig", "default", "--port", 0, "--delay-ms", delay_ms) as server:
+            try:
+                assert server.stdout is not None
+                address = server.stdout.readline().split()[-1]
+                print(f"Server ready: {time.monotonic() - began_s:.1f} s")
+                unseen = ("--first-seed", 1000, "--count", picks)
+                rates.append(_success_rate(f"Policy at {delay_ms} ms", "--policy", address, *unseen))
+            finally:
+                server.terminate()
+    return min(rates) >= MIN_POLICY_RATE
+
+
+def benchmark(options: Options) -> int:
+    if options.seeds < 1 or options.picks < 0 or not 3 <= options.seconds <= 25:
+        raise InputError(
+            "give --seeds from 1, --picks from 0, and --seconds from 3 to 25, which the joint's range allows"
+        )
+    met = [_success_rate(f"Picker on {options.seeds} seeds", "--count", options.seeds) >= MIN_PICKER_RATE]
+    met += [_steady_motion(delay_ms, options.seconds) for delay_ms in DELAYS_MS]
+    if options.picks:
+        with tempfile.TemporaryDirectory() as folder:
+            met.append(_learning_loop(options.picks, Path(folder)))
+    print("Every target was met." if all(met) else "A target was missed.")
+    return int(not all(met))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return command(Options, benchmark, "python -m experiments.bench_policy", argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

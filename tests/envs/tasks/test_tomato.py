@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from assets.errors import InputError
+from assets.rig_file import load_rig
+from envs.env import ArmEnv
+from envs.tasks import make_task, tomato
+
+
+@pytest.fixture(scope="module")
+def env():
+    return ArmEnv(rig="default", task="tomato")
+
+
+def wait(env, action, seconds):
+    return [env.step(action)[1:3] for _ in range(round(90 * seconds))]
+
+
+def test_the_seed_places_the_tomato(env):
+    places_m = []
+    for seed in (1, 2, 1):
+        wait(env, env.reset(seed=seed)[0], 0.5)
+        places_m.append(env.world.task.position_m)
+        np.testing.assert_allclose(env.world.data.site("tomato").xpos, env.world.data.site("stem").xpos, atol=0.001)
+    np.testing.assert_array_equal(places_m[0], places_m[2])
+    assert np.linalg.norm(places_m[0] - places_m[1]) > 0.01
+    assert (np.abs(places_m - tomato.CENTER_M) < tomato.SPREAD_M + 0.001).all()
+
+
+@pytest.mark.parametrize(("force_n", "holds"), [(3.5, True), (4.5, False)])
+def test_the_stem_lets_go_under_force_and_a_reset_mends_it(env, force_n, holds):
+    action, _ = env.reset(seed=0)
+    task = env.world.task
+    hanging_m = task.position_m
+    for share in np.linspace(0, 1, 45):
+        env.world.data.joint("tomato").qfrc_applied[0] = share * force_n
+        env.step(action)
+    assert task.attached == holds
+    if holds:
+        assert task.position_m[0] - hanging_m[0] == pytest.approx(force_n / tomato.STEM_STIFFNESS_N_M, rel=0.1)
+    wait(env, env.reset(seed=0)[0], 0.3)
+    np.testing.assert_allclose(task.position_m, hanging_m, atol=0.001)
+
+
+@pytest.mark.parametrize(("aside_m", "success"), [(0.0, True), (0.1, False)])
+def test_the_reward_is_for_a_tomato_at_rest_in_the_basket(env, aside_m, success):
+    action, _ = env.reset(seed=0)
+    data = env.world.data
+    data.joint("tomato").qpos[:3] = data.body("basket").xpos + np.array([aside_m, 0, 0.08])
+    data.eq_active[env.world.model.equality("stem").id] = env.world.task.attached = False
+    outcomes = wait(env, action, 1)
+    assert set(outcomes[:20]) == {(0.0, False)}
+    assert outcomes[-1] == (float(success), success)
+
+
+def test_an_unknown_task_and_a_hanging_arm_are_refused():
+    with pytest.raises(InputError, match="did you mean 'tomato'"):
+        make_task("tomatoes", load_rig("default"), "right")
+    hanging = load_rig("default", {"arms": {"right": {"mount": [0, 0, 1, 1, 0, 0, 0]}}})
+    with pytest.raises(InputError, match=r"arms\.right\.mount"):
+        make_task("tomato", hanging, "right")
