@@ -8,6 +8,7 @@ from experiments.ik_comparison.tables import FIGURES, Summary
 from experiments.ik_comparison.wording import Wording
 
 _BASELINES = ("pinv", "dls")
+_UNTIMED = [key for key in SHOWN if key not in TIMINGS]
 _EXACT_ROWS = {
     "position_rmse_m": ".6f",
     "orientation_rmse_rad": ".6f",
@@ -63,7 +64,7 @@ def _finding(metrics: dict[str, Metrics], key: str, words: Wording) -> str:
 
 
 def _conclusion(metrics: dict[str, Metrics], words: Wording) -> str:
-    outcomes = {key: standing(metrics, key) for key in SHOWN if key not in TIMINGS}
+    outcomes = {key: standing(metrics, key) for key in _UNTIMED}
     parts = []
     for outcome, phrase in words["tally"].items():
         if quantities := [words["metrics"][key][0] for key in outcomes if outcomes[key] == outcome]:
@@ -85,8 +86,16 @@ def _cost(summary: Summary, words: Wording) -> str:
     metrics, period_ms = summary["metrics"], 1000 / summary["parameters"]["rate_hz"]
     late = [words["methods"][name] for name, values in metrics.items() if values["max_solve_ms"] > period_ms]
     ratio = metrics["qp"]["mean_solve_ms"] / min(metrics[name]["mean_solve_ms"] for name in _BASELINES)
-    deadline = words["late"].format(words["and"].join(late)) if late else words["in_time"]
+    deadline = words["late"].format(words["comma"].join(late)) if late else words["in_time"]
     return str(words["cost"].format(ratio=ratio, period_ms=period_ms, deadline=deadline))
+
+
+def _full_step(summary: Summary, words: Wording) -> str:
+    results = (
+        words["at_full_step"].format(name=words["methods"][name], **{key: label(values, key) for key in _UNTIMED})
+        for name, values in summary["baselines_at_full_step"].items()
+    )
+    return str(words["semicolon"].join(results))
 
 
 def _origin(origin: Summary, words: Wording) -> str:
@@ -143,6 +152,7 @@ def analyse(summary: Summary, words: Wording) -> str:
         results=_results(metrics, words),
         findings="\n".join(_finding(metrics, key, words) for key in SHOWN),
         events="\n".join(_events(summary, words)),
+        full_step=_full_step(summary, words),
         cost=_cost(summary, words),
         conclusion=_conclusion(metrics, words),
         predictive=words["predictive"] if "predictive" in metrics else "",

@@ -33,7 +33,7 @@ _DRAWING_AS_REPLAYS = 8
 class ReportOptions:
     """Compare pseudo-inverse, DLS and QP inverse kinematics on one trajectory, and write figures, data and text."""
 
-    scenario: tyro.conf.Positional[str]
+    scenario: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="SCENARIO")]
     """An episode, a scenario YAML, a pose CSV, or the name of a bundled scenario such as tomato_pick."""
     out: Path | None = None
     """The folder of the report. Unset: output/ik_comparison/NAME."""

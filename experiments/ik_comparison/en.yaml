@@ -95,6 +95,7 @@ events:
   peak: Its position error peaks at {max_position_error_mm:.3f} mm at {max_position_error_at_s:.2f} s, and the limiter changed its output in {limited_cycles} cycles.
   stuck: Since the joints stand still during a hold while the target moves on, its RMSE includes that gap, and its joint speed and margin are not those of an arm that followed the trajectory.
   at_limit: Its margin falls below 0.01, so a joint is at or next to a limit.
+at_full_step: "{name} succeeds in {success_percent}% of cycles, with an RMSE of {position_rmse_mm} mm and {orientation_rmse_deg}°"
 cost: As to cost, the mean solve time of Optimised QP is {ratio:.2f} times that of the faster baseline. The control period is {period_ms:.1f} ms, and {deadline}. Solve times depend on the machine and its load, and the longest includes the operating system's scheduling.
 in_time: no method's longest solve exceeds it
 late: the longest solve of {} exceeds it
@@ -151,6 +152,8 @@ document: |
   {findings}
 
   {events}
+
+  The baselines' results depend on their gain. For comparison, at the full-step gain K = {rate_hz:g} s⁻¹, {full_step}.
 
   {cost}
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
-from fontTools import subset
+from fontTools import subset  # type: ignore[import-untyped]
 from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -71,7 +71,8 @@ def thesis_style() -> Iterator[None]:
         mpl.rcdefaults()
         mpl.rc("font", family="serif", serif=[FONT, "Source Han Serif SC", "SimSun", "Songti SC"], size=9)
         mpl.rc("svg", fonttype="none", hashsalt="ik")
-        mpl.rc(("xtick", "ytick"), direction="in", labelsize=8)
+        mpl.rc("xtick", direction="in", labelsize=8)
+        mpl.rc("ytick", direction="in", labelsize=8)
         mpl.rc("xtick.major", pad=5)
         mpl.rc("axes", linewidth=0.7, axisbelow=True)
         mpl.rc("grid", color="0.88", linewidth=0.5)
@@ -102,6 +103,7 @@ def _time_series(
         caption, quantity = words["series"][key]
         axes.set(ylabel=quantity, xmargin=0)
         axes.set_xlabel(f"({letter}) {caption}" if letter == "a" else f"{words['time']}\n({letter}) {caption}")
+        axes.xaxis.label.set_linespacing(1.5)
         axes.grid()
     figure.align_ylabels()
     return figure, panels
@@ -116,7 +118,7 @@ def _mark_failures(axes: Axes, failed: dict[str, Samples]) -> None:
     """One strip per method above the frame, where it hides no curve."""
     for row, (name, columns) in enumerate(failed.items()):
         style, height = STYLES[name], 1.035 + 0.045 * (len(failed) - 1 - row)
-        outside = {"color": style.color, "clip_on": False}
+        outside: dict[str, Any] = {"color": style.color, "clip_on": False}
         spans_s = np.minimum(failure_spans(columns) / RATE_HZ, columns["t_s"][-1])
         bars = [(start_s, end_s - start_s) for start_s, end_s in spans_s]
         axes.broken_barh(bars, (height - 0.01, 0.02), transform=axes.get_xaxis_transform(), linewidth=0.6, **outside)
@@ -133,12 +135,13 @@ def tracking_error(samples: dict[str, Samples], words: Wording) -> Figure:
     for axes, key, linear_below in zip(panels, keys, (1.0, 0.1), strict=True):
         peaks = [columns[key].max() for columns in samples.values()]
         top = 1.08 * max(*peaks, linear_below / 10)
+        bottom = -0.03 * top  # A curve at zero stays clear of the frame.
         if max(peaks) > _LOG_ABOVE * max(min(peaks), linear_below):
             axes.set_yscale("symlog", linthresh=linear_below, linscale=0.5)
             axes.yaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
             axes.set_ylabel(f"{axes.get_ylabel()}\n{words['log_axis'].format(linear_below)}")
-            top *= 1.4
-        axes.set_ylim(0, top)
+            bottom, top = -0.15 * linear_below, 1.4 * top
+        axes.set_ylim(bottom, top)
         _mark_failures(axes, failed)
     _legend(figure, handles + [Line2D([], [], color="0.4", linewidth=3, label=words["held"])] * bool(failed))
     return figure
@@ -148,9 +151,9 @@ def joint_constraints(samples: dict[str, Samples], words: Wording) -> Figure:
     keys = ("max_joint_speed_deg_s", "min_joint_margin")
     figure, (speed, margin) = _time_series(words["titles"][1], keys, samples, words)
     speed.axhline(SPEED_DEG_S, color="black", linestyle="--", linewidth=0.8, label=words["limit"].format(SPEED_DEG_S))
-    speed.set(ylim=(0, 1.1 * SPEED_DEG_S), yticks=np.linspace(0, SPEED_DEG_S, 7))
+    speed.set(ylim=(-0.03 * SPEED_DEG_S, 1.1 * SPEED_DEG_S), yticks=np.linspace(0, SPEED_DEG_S, 7))
     margins = np.array([columns[keys[1]] for columns in samples.values()])
-    margin.set_ylim(min(margins.min(), 0), 1.1 * max(margins.max(), 0.05))
+    margin.set_ylim(min(margins.min() - 0.01, 0), 1.1 * max(margins.max(), 0.05))
     _legend(figure, list(speed.lines))
     return figure
 
@@ -166,9 +169,13 @@ def _bars(axes: Axes, keys: tuple[str, ...], metrics: dict[str, Metrics], words:
         for index, (name, values) in enumerate(metrics.items()):
             x = group * (count + 0.6) + index
             axes.bar(x, values[key], 0.85 if grouped else 0.62, **_bar_style(name))
-            text = {"fontsize": 7.5 if count < 4 else 6.5, "ha": "center", "va": "bottom", "rotation": 90 * grouped}
+            text: dict[str, Any] = {
+                "fontsize": 7.5 if count < 4 else 6.5,
+                "rotation": 90 * grouped,
+                "gid": f"{name}-{key}",
+            }
             top = (x, max(values[key], 0))
-            axes.annotate(label(values, key), top, (0, 2), textcoords="offset points", gid=f"{name}-{key}", **text)
+            axes.annotate(label(values, key), top, (0, 2), textcoords="offset points", ha="center", va="bottom", **text)
     heights = [values[key] for key in keys for values in metrics.values()]
     if grouped:
         axes.set_xticks([(count - 1) / 2 + group * (count + 0.6) for group in range(2)], words["timings"])
@@ -179,6 +186,7 @@ def _bars(axes: Axes, keys: tuple[str, ...], metrics: dict[str, Metrics], words:
         axes.set_xticks(range(count), [words["ticks"][name] for name in metrics], fontsize=8 if count < 4 else 7)
         axes.set_ylim(min(1.2 * min(heights), 0), 1.16 * max(*heights, 0.01))
     axes.tick_params(axis="x", length=0)
+    axes.tick_params(axis="y", which="both", direction="out")
     axes.grid(axis="y")
 
 

@@ -15,8 +15,8 @@ from twin.solvers.iteration import Iteration
 from twin.solvers.iterative import IterativeSolver
 from twin.solvers.predictive import PredictiveSolver
 
-# Each iteration then closes 15% of the error. Less runs out of iterations, more breaks the step limit.
-DEFAULT_GAIN_PER_S = 13.5
+# Where both baselines succeed most often on recorded motion: less runs out of iterations, more breaks the step limit.
+DEFAULT_GAIN_PER_S = 12.0
 
 
 class Method(Protocol):

@@ -13,8 +13,8 @@ from assets.errors import InputError
 from assets.schema import Array
 from envs.limits import JointLimiter, joint_limits
 from experiments.ik_comparison import methods
-from experiments.ik_comparison.metrics import Margin, Metrics, Samples, choose_damping, measure, summarise
-from experiments.ik_comparison.trial import Trial
+from experiments.ik_comparison.metrics import TIMINGS, Margin, Metrics, Samples, choose_damping, measure, summarise
+from experiments.ik_comparison.trial import RATE_HZ, Trial
 
 DAMPINGS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 TIMED_REPLAYS = 10
@@ -39,6 +39,7 @@ class Comparison:
     samples: dict[str, Samples]
     sweep: dict[float, Metrics]
     damping: float
+    full_step: dict[str, Metrics]  # The baselines at the highest gain, which shows what the chosen one costs them.
 
 
 def replay(trial: Trial, method: methods.Method, advance: Advance = lambda _: None) -> Replay:
@@ -79,13 +80,19 @@ def _check_agreement(name: str, first: Replay, again: Replay) -> None:
 
 
 def replay_count(with_predictive: bool) -> int:
-    return len(DAMPINGS) + (3 + with_predictive) * (1 + TIMED_REPLAYS)
+    return len(DAMPINGS) + 2 + (3 + with_predictive) * (1 + TIMED_REPLAYS)
 
 
 def compare(trial: Trial, gain_per_s: float, margin: Margin, with_predictive: bool, advance: Advance) -> Comparison:
-    baseline = partial(methods.baseline, trial.rig, trial.arm, gain_per_s)
-    sweep = {mu: summarise(_measure(trial, "dls", replay(trial, baseline(mu), advance), margin)) for mu in DAMPINGS}
+    def untimed(gain: float, damping: float | None) -> Metrics:
+        method = methods.baseline(trial.rig, trial.arm, gain, damping)
+        metrics = summarise(_measure(trial, "baseline", replay(trial, method, advance), margin))
+        return {key: value for key, value in metrics.items() if key not in TIMINGS}
+
+    sweep = {damping: untimed(gain_per_s, damping) for damping in DAMPINGS}
     damping = choose_damping(sweep)
+    full_step = {"pinv": untimed(RATE_HZ, None), "dls": untimed(RATE_HZ, damping)}
+    baseline = partial(methods.baseline, trial.rig, trial.arm, gain_per_s)
     # Every replay builds its method anew, so none shares any state with another.
     makers: dict[str, Callable[[], methods.Method]] = {
         "pinv": baseline,
@@ -103,4 +110,4 @@ def compare(trial: Trial, gain_per_s: float, margin: Margin, with_predictive: bo
             _check_agreement(name, warm_ups[name], timed)
             samples[name]["solve_ms"] += 1000 * timed.solve_s / TIMED_REPLAYS
             samples[name]["solve_max_ms"] = np.maximum(samples[name]["solve_max_ms"], 1000 * timed.solve_s)
-    return Comparison(samples, sweep, damping)
+    return Comparison(samples, sweep, damping, full_step)

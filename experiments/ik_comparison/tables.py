@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from assets.errors import InputError
-from experiments.ik_comparison.metrics import TIMINGS, Margin, Samples, normalised_error, summarise
+from experiments.ik_comparison.metrics import Margin, Samples, normalised_error, summarise
 from experiments.ik_comparison.replay import TIMED_REPLAYS, Comparison
 from experiments.ik_comparison.trial import ACCELERATION_DEG_S2, RATE_HZ, SPEED_DEG_S, Trial
 from twin.solvers.iteration import MAX_ITERATIONS, ORIENTATION_TOLERANCE_RAD, POSITION_TOLERANCE_M
@@ -36,8 +36,7 @@ def _git_commit() -> str | None:
 
 def make_summary(trial: Trial, comparison: Comparison, gain_per_s: float, margin: Margin) -> Summary:
     sweep = [
-        {"damping": damping, "normalised_error": normalised_error(metrics)}
-        | {key: value for key, value in metrics.items() if key not in TIMINGS}
+        {"damping": damping, "normalised_error": normalised_error(metrics)} | metrics
         for damping, metrics in comparison.sweep.items()
     ]
     return {
@@ -59,6 +58,7 @@ def make_summary(trial: Trial, comparison: Comparison, gain_per_s: float, margin
             "qp": trial.config.qp.model_dump() | {"j3_guide_deg_s": GUIDE_DEG_S},
         },
         "dls": {"damping": comparison.damping, "sweep": sweep},
+        "baselines_at_full_step": comparison.full_step,
         "metrics": {name: summarise(samples) for name, samples in comparison.samples.items()},
         "files": FILES,
     }

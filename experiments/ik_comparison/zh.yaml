@@ -95,6 +95,7 @@ events:
   peak: 其位置误差峰值为 {max_position_error_mm:.3f} mm，出现在 {max_position_error_at_s:.2f} s；限制器在 {limited_cycles} 个周期中改变了它的输出。
   stuck: 由于保持期间关节不动而目标继续运动，其 RMSE 包含保持造成的偏差，关节速度和安全裕度也不能视为完成跟踪时的表现。
   at_limit: 其安全裕度低于 0.01，即有关节几乎到达或已到达限位。
+at_full_step: "{name}的成功率为 {success_percent}%，RMSE 为 {position_rmse_mm} mm、{orientation_rmse_deg}°"
 cost: 计算代价方面，优化 QP 法的平均求解时间是较快基线的 {ratio:.2f} 倍；控制周期为 {period_ms:.1f} ms，{deadline}。求解时间随机器及其负载变化，最大值还包含操作系统调度的影响。
 in_time: 各方法的最大求解时间均未超过该周期
 late: "{}的最大求解时间超过了该周期"
@@ -151,6 +152,8 @@ document: |
   {findings}
 
   {events}
+
+  基线的结果依赖于增益。作为对照，若改用整步增益 K = {rate_hz:g} s⁻¹，则{full_step}。
 
   {cost}
 

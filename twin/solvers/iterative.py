@@ -59,10 +59,11 @@ class IterativeSolver(Solver):
         self._manipulability.configure("manipulability", "soft", qp.manipulability_weight * closeness)
         self.model.set_joints(joints_rad)
         try:
-            step_rad = self.model.solve() - joints_rad
+            step_rad: Array = self.model.solve() - joints_rad
         except RuntimeError as error:
             raise SolveError(str(error)) from error
-        return joints_rad + np.trunc(step_rad / _GRID_RAD) * _GRID_RAD
+        step_rad -= np.fmod(step_rad, _GRID_RAD)
+        return joints_rad + step_rad
 
     def _keep_elbow_bent(self, elbow_rad: float) -> None:
         qp, (lower_rad, upper_rad) = self._qp, self._elbow_range_rad

@@ -120,8 +120,8 @@ def test_every_method_stays_within_the_limits_on_recorded_motions(shared):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("pinv", [4.173, 0.525, 85.6, 0.107, 100]),
-        ("dls", [4.219, 0.530, 85.4, 0.1066, 100]),
+        ("pinv", [4.743, 0.593, 85.6, 0.107, 100]),
+        ("dls", [4.789, 0.598, 85.4, 0.1066, 100]),
         ("qp", [0.387, 0.051, 97.3, 0.147, 100]),
     ],
 )

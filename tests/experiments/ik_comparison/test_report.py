@@ -107,6 +107,7 @@ def test_csv_json_bar_labels_and_text_agree(report, summary):
             assert shown == f"{stated[key]:.{len(shown.partition('.')[2])}f}"
             assert f"| {shown} |" in text
             assert re.search(f"{title}[^（]*（(并列，)?{shown}", text)
+    assert f"RMSE 为 {summary['baselines_at_full_step']['pinv']['position_rmse_mm']:.3f} mm" in text
     assert f"μ = {summary['dls']['damping']:g}" in text
 
 
