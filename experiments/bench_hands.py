@@ -113,7 +113,7 @@ def _numbered(sent_s: Any) -> Iterator[Controller]:
         pose = (0.2 + 0.05 * math.sin(2 * t_s), -0.3 + 0.05 * math.cos(2 * t_s), -0.3, 0.0, 0.0, 0.0, 1.0)
         sent_s[count] = time.monotonic()
         # A run on a busy machine may be stopped as stale; it goes on at the next grip.
-        yield Controller(pose, float(t_s % 20 > GRIP_AT_S), count * TRIGGER_STEP, False, False)
+        yield Controller(pose, float(t_s % 4 > GRIP_AT_S), count * TRIGGER_STEP, False, False)
 
 
 def _send(name: str, port: int, sent_s: Any) -> None:
