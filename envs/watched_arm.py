@@ -18,7 +18,7 @@ from hw.real_arm import RealArm
 UNCALIBRATED_SCALES = (0.0, 0.1, 0.3, 0.6, 1.0)  # Of `slow`.
 CALIBRATED_SCALES = (0.5, 1.0, 1.5)
 TIMING_SLACK_S = 0.02
-MAX_STRAY_DEG = 3.0
+SETTLED_S = 10.0  # No more of a pause is worth simulating.
 
 SLOWING_BY_S = 0.3
 SPEED_WINDOW_S = 0.1
@@ -42,6 +42,7 @@ class ServoEnvelope:
         self._history = deque([(now_s, self._command_rad)], math.ceil((memory_s + TIMING_SLACK_S) / dt_s) + 2)
 
     def _run_until(self, now_s: float) -> None:
+        self._time_s = max(self._time_s, now_s - SETTLED_S)
         while self._time_s + self._dt_s / 2 < now_s:
             self._time_s += self._dt_s
             self._history.append((self._time_s, self._model.step(self._command_rad)))
@@ -127,7 +128,7 @@ class WatchedArm(Arm):
         now_s, config = time.monotonic(), self.driver.config
         excess_rad = envelope.excess_rad(feedback, now_s)
         joint = int(excess_rad.argmax())
-        if excess_rad[joint] <= math.radians(MAX_STRAY_DEG):
+        if excess_rad[joint] <= math.radians(config.limits.max_stray_deg):
             self._following_s = now_s
         # Commands held up for less than the timeout are no fault, and neither is the lag that they leave.
         elif now_s - self._following_s > self._timeout_s:

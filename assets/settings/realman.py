@@ -10,5 +10,5 @@ from assets.schema import Number, Section
 class RealmanSettings(Section):
     high_follow: bool = False  # Needs a rig rate of 100 Hz or more.
     feedback: Literal["poll", "udp"] = "poll"
-    poll_hz: Annotated[Number, Field(ge=20, le=150)] = 100.0
+    poll_hz: Annotated[Number, Field(ge=20, le=150)] = 100.0  # At most: one poll every cycle, or every few.
     udp_port: Annotated[int, Field(ge=0, le=65535)] = 0  # On this computer; 0 picks a free one.

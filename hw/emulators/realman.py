@@ -49,9 +49,6 @@ class _Client:
     unread: bytes = b""
     outbox: deque[tuple[float, bytes]] = field(default_factory=deque)  # In order, each with the time it is due.
 
-    def fileno(self) -> int:
-        return self.socket.fileno()
-
 
 class RealmanEmulator:
     """`advance` moves the arm's physics on by `period_s`. `record` is told of each request and event.
@@ -98,10 +95,11 @@ class RealmanEmulator:
         due_s = [client.outbox[0][0] for client in self._clients if client.outbox]
         due_s.append(self._push_due_s if self.controller.push["enable"] else math.inf)
         started_s, listened = time.monotonic(), [] if self._applied == "deaf" else list(self._clients)
-        readable, _, _ = select.select([self._listener, *listened], [], [], min(max(min(due_s) - started_s, 0), IDLE_S))
+        sockets = [self._listener, *(client.socket for client in listened)]
+        readable, _, _ = select.select(sockets, [], [], min(max(min(due_s) - started_s, 0), IDLE_S))
         self._run_physics()
         for client in listened:
-            if client in readable:
+            if client.socket in readable:
                 self._receive(client)
             else:
                 client.read_s = started_s

@@ -287,10 +287,8 @@ class Controller:
         return next((reason for reason, holds in conditions.items() if holds), "")
 
     def _goal_and_range_deg(self, request: Message) -> Array:
-        return (
-            np.array([_integers(request["joint"], 7), *(self.joint_limits[end] for end in ("min_pos", "max_pos"))])
-            / 1000
-        )
+        rows = _integers(request["joint"], 7), self.joint_limits["min_pos"], self.joint_limits["max_pos"]
+        return np.array(np.divide(rows, 1000))
 
     def movej_canfd(self, request: Message) -> None:
         goal_deg, lower_deg, upper_deg = self._goal_and_range_deg(request)

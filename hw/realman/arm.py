@@ -52,6 +52,8 @@ class RealmanArm(RealArm):
             import_extra("Robotic_Arm", "realman")
         except InputError as error:
             problems.append(str(error))
+        if self.config.robot.impedance:
+            problems.append(f"{where}.robot: {self.config.robot.name} is no RM75; choose another --backend or --rig")
         if self.config.realman.high_follow and self.rig.rate_hz < HIGH_FOLLOW_MIN_HZ:
             problems.append(
                 f"{where}.realman.high_follow: needs {HIGH_FOLLOW_MIN_HZ} Hz or more, and rate_hz is "
@@ -82,7 +84,7 @@ class RealmanArm(RealArm):
                     "%s arm: UDP feedback on %s:%d; the SDK's 'bind failed' is expected", self.name, *push.getsockname()
                 )
                 settings.set_push(link, push.getsockname(), self._undo)
-        self._reader = Reader(link, config.realman, timeout_s, push)
+        self._reader = Reader(link, self.rig, config.realman.poll_hz, push)
         for _ in range(STOP_THREADS):
             thread = threading.Thread(target=self._issue_stops, args=(link,), name="realman stop", daemon=True)
             thread.start()
@@ -95,8 +97,10 @@ class RealmanArm(RealArm):
         return Feedback(sample[0], self._gripper.opening, sample[1])
 
     def read(self) -> Feedback | None:
-        if self._reader and self._gripper and (fault := self._reader.fault or self._gripper.fault):
-            raise ArmError(fault)
+        if self._reader and self._gripper:
+            self._reader.cycle_s = time.monotonic()
+            if fault := self._reader.fault or self._gripper.fault:
+                raise ArmError(fault)
         return self.latest()
 
     def send(self, joints_rad: Array) -> None:
@@ -140,9 +144,11 @@ class RealmanArm(RealArm):
                 log.error("%s arm: the %s was not confirmed (%s)", self.name, kind, error)
 
     def close(self) -> None:
+        answering = self._reader is None or not self._reader.link_fault
         # The threads that ask go first, because a stop call returns only when no request is in flight.
-        for worker in filter(None, (self._reader, self._gripper)):
-            worker.close()
+        for worker in (self._reader, self._gripper):
+            if worker:
+                worker.close()
         threads, self._stop_threads = self._stop_threads, []
         for _ in threads:
             self._stops.put(None)
@@ -151,7 +157,7 @@ class RealmanArm(RealArm):
         link, self._link = self._link, None
         if link is None:
             return
-        with self._resources, contextlib.closing(link), link.patient():
+        with self._resources, contextlib.closing(link), link.patient() if answering else contextlib.nullcontext():
             try:
                 while self._undo:
                     link.call(*self._undo.pop())
@@ -194,6 +200,6 @@ class RealmanArm(RealArm):
 
     def _poll_rate_hz(self, link: Link) -> float:
         """Of polling, also where the rig chooses UDP: turning the push on would write to the controller."""
-        with contextlib.closing(Reader(link, self.config.realman, self.rig.command_timeout_s, None)) as reader:
+        with contextlib.closing(Reader(link, self.rig, self.config.realman.poll_hz, None)) as reader:
             time.sleep(INSPECTION_S)
             return reader.polls / INSPECTION_S

@@ -16,7 +16,7 @@ TOLERANCE = 0.2  # In degrees, and their rates. A URDF's radians are rounded, an
 
 def differences(stored: JointLimits, wanted: JointLimits) -> NDArray[np.bool_]:
     """One row per kind of limit, one column per joint."""
-    return np.degrees(np.abs(np.subtract(stored, wanted))) > TOLERANCE
+    return np.array(np.degrees(np.abs(np.subtract(stored, wanted))) > TOLERANCE)
 
 
 def require_ready(link: Link, wanted: JointLimits) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import socket
 import threading
 import time
@@ -10,8 +11,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from assets.rig import Rig
 from assets.schema import Array
-from assets.settings.realman import RealmanSettings
 from hw.arm import ArmError
 from hw.real_arm import Finding
 from hw.realman.checks import HEALTH_CHECKS
@@ -19,7 +20,8 @@ from hw.realman.link import SEND_FAILED, TIMED_OUT, CallError, Link
 
 HEALTH_PERIOD_S = 0.025
 # A stop call returns only while no request is in flight on any arm, so the reader must leave gaps.
-MIN_GAP_S = 0.004
+MIN_GAP_S = 0.003
+POLL_MARGIN_S = 0.0015
 _SPARE_GETTER = "get_controller_state"  # Used for nothing but `_drain`.
 
 
@@ -41,8 +43,10 @@ def open_push_socket(link: Link, port: int) -> socket.socket:
 class Reader:
     """What it publishes is replaced whole and never changed, so no lock is needed, and none covers a network call."""
 
-    def __init__(self, link: Link, settings: RealmanSettings, timeout_s: float, push: socket.socket | None) -> None:
-        self._link, self._period_s, self._timeout_s, self._push = link, 1 / settings.poll_hz, timeout_s, push
+    def __init__(self, link: Link, rig: Rig, poll_hz: float, push: socket.socket | None) -> None:
+        self._link, self._dt_s, self._timeout_s, self._push = link, rig.dt_s, rig.command_timeout_s, push
+        self._period_s = rig.dt_s * math.ceil(rig.rate_hz / poll_hz)
+        self.cycle_s = 0.0  # When some control cycle began. Polls are timed to be in just before each.
         self.sample: tuple[Array, float] | None = None  # The joints, and when they were measured at the earliest.
         self.polls = 0
         self._started_s = self._answered_s = time.monotonic()
@@ -71,29 +75,34 @@ class Reader:
         if fault := self.link_fault or next((str(each) for each in self._health.values() if each), ""):
             return fault
         if self._push and time.monotonic() - (self.sample[1] if self.sample else self._started_s) > self._timeout_s:
-            return f"no UDP feedback for {self._timeout_s:g} s; let it through the firewall, or use feedback: poll"
+            return f"no valid UDP feedback for {self._timeout_s:g} s; check the firewall, or use feedback: poll"
         return ""
 
     def _poll(self) -> None:
-        checks, check_due_s, gap_s = itertools.cycle(HEALTH_CHECKS), 0.0, 0.0
+        checks, check_due_s, gap_s, trip_s = itertools.cycle(HEALTH_CHECKS), 0.0, 0.0, 0.002
         while not self._halt.wait(gap_s):
             asked_s = time.monotonic()
             try:
                 if not self._push:
                     self.sample = np.radians(self._link.call("get_joint_degree")), asked_s
                     self._answered_s, self.polls = asked_s, self.polls + 1
+                    trip_s += 0.1 * (time.monotonic() - asked_s - trip_s)
                 if asked_s >= check_due_s:
                     check, check_due_s = next(checks), asked_s + HEALTH_PERIOD_S
                     self._health[check] = check(self._link)
                     self._answered_s = asked_s
-                self._error = None
+                if self._answered_s == asked_s:
+                    self._error = None
             except CallError as error:
                 self._error = error
                 if error.code == SEND_FAILED:
                     return  # The SDK never reconnects, and neither does this: only a new run may.
                 if error.code == TIMED_OUT:
                     self._drain(error.call)
-            gap_s = max(asked_s + self._period_s - time.monotonic(), MIN_GAP_S)
+            # Polling at a pace of its own would beat against the cycle, and show as a ripple in every recording.
+            due_s = asked_s + self._period_s
+            due_s -= math.remainder(due_s + trip_s + POLL_MARGIN_S - self.cycle_s, self._dt_s)
+            gap_s = max(due_s - time.monotonic(), MIN_GAP_S)
 
     def _drain(self, getter: str) -> None:
         """Wait until no late reply is on its way, since the SDK would hand it to the next call of the same getter.

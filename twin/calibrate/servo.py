@@ -112,7 +112,7 @@ def calibrate(options: Options) -> int:
         )
     plot_fits(fits, plot)
     for joint, fit in fits.items():
-        if fit.error_deg > MAX_ERROR_SHARE * fit.travel_deg:
+        if fit.error_deg >= MAX_ERROR_SHARE * fit.travel_deg:
             raise RunError(
                 f"joint {joint + 1} does not act like a delay and a lag ({fit.error_deg:.2f} degrees RMS), so nothing "
                 f"was saved; look at {plot}, and check that the joint moves freely"

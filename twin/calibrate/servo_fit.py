@@ -1,7 +1,7 @@
 """Fits a delay and a first-order lag to each joint's commands and measurements, and draws the result."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,7 +12,7 @@ from assets.schema import Array
 from assets.servo import MAX_SERVO_TIME_S
 
 GRID_S = 0.002
-NOISE_RAD = np.radians(0.05)  # Larger misses, as a late cycle leaves them, count less than their square.
+NOISE_DEG = 0.05  # Larger misses, as a late cycle leaves them, count less than their square.
 MIN_TRAVEL_DEG = 1.0
 WINDOW_S = 60.0
 WARM_UP_S = 5.0
@@ -31,7 +31,7 @@ class JointFit(NamedTuple):
     delay_s: float
     lag_s: float
     error_deg: float  # RMS.
-    travel_deg: float
+    travel_deg: float  # As measured.
     times_s: Array
     curves_deg: tuple[Array, Array, Array]  # Commanded, measured and fitted.
 
@@ -62,17 +62,21 @@ def fit_joint(recording: Recording, joint: int) -> JointFit | None:
         delay_s, lag_s = times
         keep = np.exp(-GRID_S / max(lag_s, 1e-6))
         lagged_rad = lfilter([1 - keep], [1, -keep], held_rad - held_rad[0]) + held_rad[0]
-        return np.interp(times_s - delay_s, grid_s[1:], lagged_rad)
+        return np.array(np.interp(times_s - delay_s, grid_s[1:], lagged_rad))
 
-    def misses_rad(times: Array) -> Array:
-        misses: Array = response_rad(times) - measured_rad
-        return misses - misses.mean()  # A steady offset is no lag.
+    def misses_deg(times: Array) -> Array:
+        misses: Array = np.degrees(response_rad(times) - measured_rad)
+        return misses - float(misses.mean())  # A steady offset is no lag.
 
-    guesses = np.array([(delay_s, lag_s) for delay_s in (0.01, 0.05, 0.15, 0.4) for lag_s in (0.02, 0.1, 0.4)])
-    guess = min(guesses, key=lambda each: np.abs(misses_rad(each)).mean())
-    scale = {"x_scale": 0.01, "f_scale": NOISE_RAD, "gtol": None}
-    best = least_squares(misses_rad, guess, bounds=(0, MAX_SERVO_TIME_S), loss="soft_l1", **scale).x
-    error_deg, travel_deg = np.degrees([misses_rad(best).std(), np.ptp(asked_rad)])
+    def refined(lag_s: float) -> Any:
+        guesses = np.array([(delay_s, lag_s) for delay_s in (0.01, 0.05, 0.1, 0.2, 0.4)])
+        guess = min(guesses, key=lambda each: np.abs(misses_deg(each)).mean())
+        bounds = 0, MAX_SERVO_TIME_S
+        return least_squares(misses_deg, guess, bounds=bounds, loss="soft_l1", x_scale=0.01, f_scale=NOISE_DEG)
+
+    # Delay and lag can stand in for each other, so one start alone may end at a pure delay.
+    best = min(map(refined, (0.02, 0.1, 0.4)), key=lambda result: result.cost).x
+    error_deg, travel_deg = float(misses_deg(best).std()), float(np.degrees(np.ptp(measured_rad)))
     curves_deg = np.degrees(asked_rad), np.degrees(measured_rad), np.degrees(response_rad(best))
     return JointFit(float(best[0]), float(best[1]), error_deg, travel_deg, times_s - command_s[0], curves_deg)
 

@@ -41,6 +41,8 @@ class Options:
 
 
 def write_template(path: Path) -> int:
+    if path.suffix not in (".yaml", ".yml"):
+        raise InputError(f"{path}: --init: name a .yaml file; to build on a bundled rig, add 'extends: NAME' to it")
     try:
         with path.open("xb") as file:
             file.write(TEMPLATE.read_bytes())

@@ -37,8 +37,8 @@ def _pose_findings(rig: Rig, name: str, joints_rad: Array, what: str) -> list[Fi
 
 def check_rig(rig: Rig, hosts: Mapping[str, str]) -> list[Finding]:
     findings = []
-    for name, config in rig.arms.items():
-        findings += _pose_findings(rig, name, config.start_rad, f"the {name} arm's start pose")
+    for side, config in rig.arms.items():
+        findings += _pose_findings(rig, side, config.start_rad, f"the {side} arm's start pose")
     if not rig.collisions.enabled:
         findings.append(Finding("warn", "collisions are not checked", "remove collisions.enabled: false"))
     if not hosts:

@@ -9,7 +9,6 @@ from functools import partial
 
 from assets.errors import InputError, RunError, import_extra
 from assets.rig import Rig
-from assets.settings.cameras import CameraSettings
 from hw.real_arm import Finding
 from twin.doctor.arm import failure
 
@@ -54,13 +53,12 @@ def _headset(device: str | None) -> Finding:
     return Finding("ok", f"poses at {rate_hz:.0f} Hz; tracked: {', '.join(samples[-1].hands) or 'no controller'}")
 
 
-def _camera(camera: CameraSettings) -> Finding:
-    import_extra("av", "learn")
-    from hw.camera import read_camera
-    from twin.episodes.format import FPS
+def _camera(rig: Rig, label: str) -> Finding:
+    from twin.cameras import DeviceCameras
 
-    frames = list(itertools.islice(read_camera(camera, FPS), SAMPLES))
-    return Finding("ok", f"{len(frames)} frames of {camera.width} x {camera.height}")
+    with contextlib.closing(DeviceCameras(rig.model_copy(update={"cameras": {label: rig.cameras[label]}}))) as cameras:
+        cameras.start()
+    return Finding("ok", "it gives frames")
 
 
 def _policy(address: str) -> Finding:
@@ -84,7 +82,7 @@ def check_devices(
         checks["The headset"] = partial(_headset, device)
     for label, camera in rig.cameras.items():
         if camera.enabled and camera.device:
-            checks[f"Camera {label}"] = partial(_camera, camera)
+            checks[f"Camera {label}"] = partial(_camera, rig, label)
     if policy:
         checks["The policy server"] = partial(_policy, policy)
     for title, check in checks.items():

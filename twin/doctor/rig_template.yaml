@@ -2,6 +2,7 @@
 ## and before the lines above them that they are indented under. What you state counts as measured.
 ## Poses are [x, y, z, qx, qy, qz, qw], in metres.
 
+# extends: default                   # The bundled rig to start from.
 # rate_hz: 90
 # command_timeout_s: 0.12            # Older feedback or input stops the arm.
 

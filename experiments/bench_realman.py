@@ -1,0 +1,244 @@
+"""`python -m experiments.bench_realman`: the RealMan backend's figures, through the vendor's SDK and the emulator."""
+
+import contextlib
+import io
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from assets.poses import pose_error
+from assets.rig import Rig
+from assets.rig_file import load_rig
+from assets.schema import Array
+from assets.servo import SERVO_PRESETS, Servo
+from envs.env import ArmEnv
+from envs.plant import Pacer
+from experiments.holds import ORIENTATION_TOLERANCE_DEG, POSITION_TOLERANCE_MM, bundled_holds, random_holds
+from hw.realman.link import Link
+from twin import runner
+from twin.calibrate import servo as calibration
+from twin.calibrate.servo_fit import fit_joint
+from twin.cli import command
+from twin.core import Core
+from twin.cycle import Cycle, Observer
+from twin.inputs.scenario import ScenarioInput
+from twin.loop import cycles
+from twin.options import RunOptions
+from twin.scenario import Scenario, load_scenario
+
+Part = Literal["calibration", "holds", "path", "stop", "soak"]
+LAP_S = 4.0
+MAX_LATE_SHARE = 0.001
+MAX_GROWTH_MB = 2.0
+MAX_PATH_MM = 2.0
+MAX_LAG_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Options:
+    """Measure the RealMan backend against emulators. Exits with 1 if a figure misses its target."""
+
+    parts: tuple[Part, ...] = ("calibration", "holds", "path", "stop", "soak")
+    """What to measure."""
+    seconds: float = 600.0
+    """The length of the two-arm soak."""
+    holds: int = 10
+    """Seeded random holds per arm, besides the bundled ones."""
+    stops: int = 10
+    """Trials of the stop after a controller falls silent."""
+
+
+@contextlib.contextmanager
+def emulator(*args: object) -> Iterator[str]:
+    line = [sys.executable, "-m", "twin.serve", "realman", "--port", "0", "--rig", "default", *map(str, args)]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.kill()
+
+
+def report(met: bool, text: str) -> bool:
+    print(f"{'ok  ' if met else 'MISS'}  {text}", flush=True)
+    return met
+
+
+def calibrate(preset: str) -> Servo:
+    with emulator("--servo", preset) as host, contextlib.redirect_stderr(io.StringIO()):
+        recording = calibration.record(calibration.Options(host=host, yes=True), full_speed(None, scale=None))
+    fits = [fit for joint in range(7) if (fit := fit_joint(recording, joint))]
+    return Servo(delay_s=tuple(fit.delay_s for fit in fits), lag_s=tuple(fit.lag_s for fit in fits))
+
+
+def full_speed(servo: Servo | None, scale: float | None = 1.0) -> Rig:
+    """The default rig, as a user would state it after a calibration."""
+    stated = {"speed_scale": scale, "servo": servo and servo.model_dump()}
+    arms = {name: stated | {"mount": config.mount} for name, config in load_rig("default").arms.items()}
+    return load_rig("default", {"arms": arms})
+
+
+def measure_calibration(_: Options, rig: Rig) -> bool:
+    met = True
+    for preset, found in (("fast", rig.arm("right").servo), ("slow", calibrate("slow"))):
+        assert found
+        true = SERVO_PRESETS[preset]
+        delay_s = np.abs(np.subtract(found.delay_s, true.delay_s)).max()
+        lag_share = np.abs(np.divide(found.lag_s, true.lag_s) - 1).max()
+        text = f"calibration, {preset}: worst joint's delay off by {1000 * delay_s:.1f} ms, lag by {lag_share:.1%}"
+        met &= report(delay_s <= rig.dt_s and lag_share <= MAX_LAG_SHARE, text)
+    return met
+
+
+def tcp_path(env: ArmEnv, arm: str, scenario: Scenario) -> Array:
+    """The measured TCP at the end of each cycle. Through the emulator, the joints are MuJoCo's."""
+    with contextlib.closing(env):
+        core = Core(env)
+        env.reset(options={"start_rad": {arm: scenario.start_rad}})
+        poses = [cycle.arms[arm].tcp_pose for cycle in cycles(core, ScenarioInput({arm: scenario}, env))]
+        if env.stops:
+            raise SystemExit(f"MISS  {scenario.path}: stopped by {env.stops[0].reason}")
+        return np.array([*poses[1:], core.views()[arm].tcp_pose])
+
+
+def emulated_path(rig: Rig, arm: str, scenario: Scenario) -> Array:
+    with emulator("--arm", arm, "--start-deg", *np.degrees(scenario.start_rad).round(4)) as host:
+        return tcp_path(ArmEnv("realman", arm, rig, host=host), arm, scenario)
+
+
+def measure_holds(options: Options, rig: Rig) -> bool:
+    met = True
+    for arm in rig.arms:
+        errors = []
+        for scenario, checks in [*bundled_holds(rig, arm), *random_holds(rig, arm, options.holds)]:
+            errors.append(pose_error(scenario.motion.poses[checks], emulated_path(rig, arm, scenario)[checks]))
+        distances_m, angles_rad = np.concatenate(errors, axis=1)
+        worst_mm, worst_deg = 1000 * distances_m.max(), np.degrees(angles_rad.max())
+        text = f"holds, {arm}: the worst of {len(distances_m)} is {worst_mm:.2f} mm and {worst_deg:.2f}°"
+        met &= report(worst_mm <= POSITION_TOLERANCE_MM and worst_deg <= ORIENTATION_TOLERANCE_DEG, text)
+    return met
+
+
+def measure_path(_: Options, rig: Rig) -> bool:
+    scenario = load_scenario(rig.demo, rig, "right")
+    simulated = tcp_path(ArmEnv(rig="default", servo="fast"), "right", scenario)
+    rms_mm = 1000 * np.sqrt(np.mean(pose_error(simulated, emulated_path(rig, "right", scenario))[0] ** 2))
+    return report(rms_mm <= MAX_PATH_MM, f"path: the demo in simulation and through the emulator, {rms_mm:.2f} mm RMS")
+
+
+def _stop_delay_s(rig: Rig, after_s: float) -> float:
+    """On the emulator's clock: from the last joints that it answered with, to the slow stop's arrival."""
+    with tempfile.NamedTemporaryFile("r") as log:
+        with (
+            emulator("--fault", "silence", "--fault-after", after_s, "--log", log.name) as host,
+            contextlib.closing(ArmEnv("realman", rig=rig, host=host)) as env,
+        ):
+            action, _ = env.reset()
+            while not env.step(action)[3]:
+                pass
+        entries = [json.loads(line) for line in log]
+    times_s: dict[str, list[float]] = {}
+    for entry in entries:
+        times_s.setdefault(entry.get("event") or entry["request"]["command"], []).append(entry["t_s"])
+    return times_s["set_arm_slow_stop"][0] - max(
+        t_s for t_s in times_s["get_joint_degree"] if t_s < times_s["fault"][0]
+    )
+
+
+def measure_stop(options: Options, rig: Rig) -> bool:
+    delays_ms = [1000 * _stop_delay_s(rig, 0.3 + trial / 77) for trial in range(options.stops)]
+    limit_ms = 1000 * (rig.command_timeout_s + 2 * rig.dt_s)
+    text = f"stop: {np.median(delays_ms):.0f} ms after the last good feedback, {max(delays_ms):.0f} ms at worst"
+    return report(max(delays_ms) <= limit_ms, f"{text} (limit {limit_ms:.0f} ms)")
+
+
+def _memory_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+
+
+class _Sends(Observer):
+    """When each cycle's commands were out, and the memory in use a fifth of the way in and at the end."""
+
+    def __init__(self, count: int) -> None:
+        self.times_s, self.memory_mb = np.full(count, np.nan), list[float]()
+
+    def observe(self, cycle: Cycle) -> None:
+        self.times_s[cycle.index] = cycle.now_s + cycle.sent_after_s
+        if cycle.index in (len(self.times_s) // 5, len(self.times_s) - 1):
+            self.memory_mb.append(_memory_mb())
+
+
+def _jitter(times_s: Array, dt_s: float) -> str:
+    median, p99, worst = 1000 * np.nanpercentile(np.abs(np.diff(times_s) - dt_s), [50, 99, 100])
+    return f"period jitter {median:.2f} ms median, {p99:.2f} ms p99, {worst:.1f} ms worst"
+
+
+def _bare_loop(rig: Rig, hosts: Sequence[str], seconds: float) -> str:
+    """The same pacing and the same SDK call on both arms, and nothing else."""
+    with contextlib.ExitStack() as stack:
+        links = [stack.enter_context(contextlib.closing(Link(host, rig.command_timeout_s))) for host in hosts]
+        held: list[tuple[Link, Any]] = [(link, link.call("get_joint_degree")) for link in links]
+        pacer, times_s = Pacer(rig.dt_s), np.empty(round(seconds * rig.rate_hz))
+        for index in range(len(times_s)):
+            for link, joints_deg in held:
+                link.call("movej_canfd", joints_deg, False)
+            times_s[index] = time.monotonic()
+            pacer.wait()
+    return f"{pacer.late_cycles} of {len(times_s)} cycles late; {_jitter(times_s, rig.dt_s)}"
+
+
+def measure_soak(options: Options, rig: Rig) -> bool:
+    sends = _Sends(round(options.seconds * rig.rate_hz))
+    lap = {"circle": {"radius_m": 0.05, "plane": "yz", "seconds": LAP_S}}
+    with (
+        emulator("--arm", "left") as left,
+        emulator("--arm", "right") as right,
+        tempfile.NamedTemporaryFile("w", suffix=".yaml") as file,
+    ):
+        print(json.dumps({"steps": [lap] * int(options.seconds / LAP_S + 1)}), file=file, flush=True)
+        duration_s = (len(sends.times_s) - 0.5) * rig.dt_s
+        run = RunOptions(
+            "realman", "both", "scenario", file.name, host=f"{left},{right}", duration=duration_s, yes=True
+        )
+        with contextlib.redirect_stderr(io.StringIO()):
+            summary = runner.run(run, rig, [sends])
+        bare = _bare_loop(rig, (left, right), min(options.seconds, 60))
+    if summary.exit_code:
+        return report(False, f"soak: ended after {summary.duration_s:.0f} s by {summary.ended_by}")
+    late = f"{summary.late_cycles} of {summary.cycles} cycles late; {_jitter(sends.times_s, rig.dt_s)}"
+    met = report(summary.late_cycles < MAX_LATE_SHARE * summary.cycles, f"soak, two arms: {late}")
+    print(f"      bare SDK loop: {bare}")
+    early_mb, last_mb = sends.memory_mb
+    return met & report(last_mb - early_mb <= MAX_GROWTH_MB, f"soak, memory: {early_mb:.1f} MB, then {last_mb:.1f} MB")
+
+
+MEASURES: dict[Part, Callable[[Options, Rig], bool]] = {
+    "calibration": measure_calibration,
+    "holds": measure_holds,
+    "path": measure_path,
+    "stop": measure_stop,
+    "soak": measure_soak,
+}
+
+
+def benchmark(options: Options) -> int:
+    rig = full_speed(calibrate("fast"))
+    results = [MEASURES[part](options, rig) for part in options.parts]
+    return int(not all(results))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return command(Options, benchmark, "python -m experiments.bench_realman", argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
