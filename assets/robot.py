@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from assets.errors import InputError, suggest
-from assets.schema import Array, NonNegative, PerJoint, Pose, Positive, Section, Vector3
+from assets.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
 from assets.settings.gripper import GripperSettings
 
 MAX_URDF_BYTES = 5_000_000
@@ -44,6 +44,7 @@ class Robot(Section):
     base_link: str
     flange_link: str
     joints: tuple[str, ...]
+    elbow_straight_deg: Number = 0.0  # The fourth joint's angle at full reach.
     rotor_inertia_kg_m2: PerJoint
     servo_damping_nms_rad: PerJoint
     impedance: Impedance | None = None

@@ -36,6 +36,14 @@ class Kinematics:
         jacobian = self.jacobian(joints_rad)
         return self._tcp.homogeneous, jacobian
 
+    def linearise(self, joints_rad: Array, target_pose: Array) -> tuple[Array, Array]:
+        """For each row of joints, the Jacobian and the `difference` from the TCP to the target."""
+        jacobians, errors = np.empty((len(joints_rad), 6, self.model.nv)), np.empty((len(joints_rad), 6))
+        for row, joints in enumerate(joints_rad):
+            jacobians[row] = self.jacobian(joints)
+            errors[row] = difference(pin.SE3ToXYZQUAT(self._tcp), target_pose)
+        return jacobians, errors
+
     def joint_frames(self, joints_rad: Array) -> list[Array]:
         """The 4 x 4 frames of the base and of each joint's link."""
         pin.forwardKinematics(self.model, self._data, joints_rad)

@@ -31,7 +31,9 @@ class JointLimiter:
     A joint outside its range may stay or come back, never go further out.
     """
 
-    def __init__(self, limits: JointLimits, dt_s: float, max_lead_rad: float = np.inf, feed_forward: bool = True) -> None:
+    def __init__(
+        self, limits: JointLimits, dt_s: float, max_lead_rad: float = np.inf, feed_forward: bool = True
+    ) -> None:
         self._feed_forward = feed_forward
         self.limits, self._dt_s, self._max_lead_rad = limits, dt_s, max_lead_rad
         self._range_rad = np.array([-limits.lower_rad, limits.upper_rad]) - _INSIDE
@@ -61,6 +63,7 @@ class JointLimiter:
         box = np.maximum(
             np.minimum(self.cap_rad_s, outward_rad_s + self._change_rad_s), outward_rad_s - self._change_rad_s
         )
+        self.box_rad_s: Array = box
         self.low_rad_s: Array = -box[0]
         self.high_rad_s: Array = box[1]
 
@@ -109,6 +112,22 @@ class JointLimiter:
         else:
             kind = "range"
         return f"joint {joint + 1} {kind}"
+
+    def bound_by(self, velocity_rad_s: Array) -> str:
+        """The limit that this next velocity lies on, if any: a range or speed limit before an acceleration limit."""
+        outward_rad_s = _SIDES * velocity_rad_s + 1e-7
+        for bound_rad_s in (self.cap_rad_s, self.box_rad_s):
+            index = int((outward_rad_s > bound_rad_s).argmax())
+            if outward_rad_s.flat[index] > bound_rad_s.flat[index]:
+                side, joint = divmod(index, len(velocity_rad_s))
+                return self.cause(joint, bool(side))
+        return ""
+
+    def resting_rad(self) -> Array:
+        """Where the commands end if every joint brakes from the next cycle on."""
+        braking_s = np.maximum(np.abs(self.velocity_rad_s) / self.limits.acceleration_rad_s2 - self._dt_s, 0)
+        resting_rad: Array = self.position_rad + self.velocity_rad_s * braking_s / 2
+        return resting_rad
 
     def commit(self, velocity_rad_s: Array) -> Array:
         """Take one step at this velocity and return the command. `update_box` comes before the next."""

@@ -33,7 +33,9 @@ def _with_checks(scenario: Scenario, rig: Rig) -> Holds:
     moved = np.abs(np.diff(scenario.motion.poses, axis=0)).max(axis=1) > 1e-12
     wait = round(SETTLE_S * rig.rate_hz)
     # Row i + 1 is the first at the final pose. Its cycle and wait - 1 more make up the settling time.
-    stops = [i + 1 for i in np.flatnonzero(moved).tolist() if i + wait <= len(moved) and not moved[i + 1 : i + wait].any()]
+    stops = [
+        i + 1 for i in np.flatnonzero(moved).tolist() if i + wait <= len(moved) and not moved[i + 1 : i + wait].any()
+    ]
     return Holds(scenario, [row + wait - 1 for row in stops])
 
 

@@ -27,7 +27,15 @@ class Trace(Observer):
         self._text = io.StringIO()
         self._rows = csv.writer(self._text, lineterminator="\n")
         joints = [f"{kind}{joint + 1}" for kind in ("q", "cmd") for joint in range(joint_count)]
-        more = [*(f"tcp_{name}" for name in _POSE), "gripper", "gripper_cmd", "limiting", "stop_reason", "solve_ms", "feedback_age_ms"]
+        more = [
+            *(f"tcp_{name}" for name in _POSE),
+            "gripper",
+            "gripper_cmd",
+            "limiting",
+            "stop_reason",
+            "solve_ms",
+            "feedback_age_ms",
+        ]
         self._rows.writerow(["t", "arm", "state", *_POSE, *joints, *more])
 
     def observe(self, cycle: Cycle) -> None:

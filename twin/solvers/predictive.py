@@ -1,81 +1,192 @@
 """One Placo QP per cycle over a short horizon, with the joint limits and the servo's lag inside it."""
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import placo
 
-from assets.poses import difference
 from assets.rig import Rig
 from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
 from envs.env import ArmState
 from envs.kinematics import Kinematics
+from envs.limits import JointLimiter
 from envs.servo_model import ServoModel
 from twin.solvers import Solver
+from twin.solvers.avoidance import Avoidance
+from twin.solvers.forecast import METRES_PER_RADIAN, Forecast
+from twin.solvers.horizon import BLOCKS, NODES, Horizon
+from twin.solvers.posture import posture_descent
 
-BLOCKS = (1, 2, 5, 16)
+ELBOW = 3
+ELBOW_BEND_RAD = math.radians(4)  # It stays this far from straight, so it cannot flip. That costs 0.3 mm of reach.
+WEAK_M_RAD = 0.03  # Joint directions that move the TCP less than this are spare or singular.
+ERROR_DAMPING = 0.006  # More damping there under a large error, where the linear model is poor.
+MAX_ERROR_M = 0.2
+PLAN_TRUST = 0.7  # How far along the last plan the kinematics are linearised.
+POSTURE_SPEED_RAD_S = 0.5
+ACTIVE_SPEED_M_S = 0.1  # Posture motion is in proportion to the target's speed, up to this.
+SLOW_WORK_S = 0.07  # The interval of posture and drift updates.
+STILL_RAD = math.radians(0.005)
+DRIFT_DEADBAND_RAD, MAX_DRIFT_RAD = math.radians(0.02), math.radians(0.5)
+SLACK_WEIGHT = 300.0
+_WEIGHTS = np.array([1, 1, 1, *[METRES_PER_RADIAN] * 3])
 
 
 class PredictiveSolver(Solver):
+    """The unknowns are the plan's joint accelerations, block by block, and one slack for the collision rows."""
+
     from_measured = False
 
     def __init__(self, rig: Rig, arm: str, driven: Sequence[str], servo: Servo | None) -> None:
-        self._arm, self._dt_s = arm, rig.dt_s
-        self._kinematics = Kinematics(rig.arm(arm))
+        self._arm, self._config, self._dt_s = arm, rig.arm(arm), rig.dt_s
+        self._kinematics, count = Kinematics(self._config), len(self._config.robot.joints)
         servo = servo or SERVO_PRESETS["ideal"]
-        self._servo = ServoModel(servo, rig.dt_s, rig.arm(arm).start_rad)
-        mean = Servo(delay_s=(max(servo.delay_s),), lag_s=(float(np.mean(servo.lag_s)),))
-        rows, blocks = len(self._servo.state), len(BLOCKS)
-        basis = np.eye(rows + 1 + blocks)
-        model = ServoModel(mean, rig.dt_s, basis[0])
-        model.state[:] = basis[:rows]
-        command, velocity, outputs, speeds = basis[1], basis[rows], [], []
-        delay = rows - 3
-        for block in [*np.repeat(range(blocks), BLOCKS), *[blocks - 1] * delay]:
-            velocity = velocity + basis[rows + 1 + block] * rig.dt_s
-            command = command + velocity * rig.dt_s
-            outputs.append(model.step(command))
-            speeds.append(velocity)
-        weights = np.exp(-np.arange(sum(BLOCKS)) / 8)[:, None]
-        response = weights * np.array(outputs[delay:])
-        q, self._r = np.linalg.qr(response[:, -blocks:])
-        self._free = q.T @ response[:, :-blocks]
-        lead_s = np.minimum((delay + np.arange(sum(BLOCKS))) * rig.dt_s, 0.12)
-        self._aim = q.T @ (weights * np.column_stack([np.ones_like(lead_s), lead_s]))
-        self._speeds = np.array(speeds)[np.cumsum(BLOCKS) - 1]
-        count = len(rig.arm(arm).robot.joints)
-        self._problem = placo.Problem()
-        self._problem.use_sparsity = False
-        self._variable = self._problem.add_variable(count * blocks)
-        self._damping = np.kron(self._speeds[:, -blocks:], np.eye(count)) * 3e-3
-        self._weights = np.array([1, 1, 1, 0.3, 0.3, 0.3])
+        self._servo = ServoModel(servo, rig.dt_s, self._config.start_rad)
+        self._horizon = horizon = Horizon(servo, rig.dt_s, count)
+        self._forecast = Forecast(horizon.node_s, horizon.tuning, rig.dt_s)
+        self._avoidance = Avoidance(rig, arm, driven, horizon) if rig.collisions.enabled else None
+        self._slow_cycles = math.ceil(SLOW_WORK_S / rig.dt_s)
+
+        # The servo's state, the commanded velocity, the drift, and the last plan give the joints at each node.
+        rows = len(self._servo.state)
+        self._state = np.zeros((rows + 2 + BLOCKS, count))
+        self._servo.state, self._velocity_rad_s, self._drift_rad = self._state[:rows], *self._state[rows : rows + 2]
+        self._plan = self._state[-BLOCKS:]
+        by_state = (horizon.joints_by_state, np.ones((NODES, 1, count)), PLAN_TRUST * horizon.joints_by_plan)
+        self._nodes_by_state = np.concatenate(by_state, axis=1)
+        self._node_weights = horizon.node_weights[:, None] * _WEIGHTS
+        self._error_by_plan = self._node_weights[:, :, None, None] * horizon.joints_by_plan[:, None]
+        self._speed_by_plan = (horizon.block_weights[:, None] * horizon.velocity_by_plan)[:, None, :, None]
+        self._weak_floor, self._damping = WEAK_M_RAD**2 * np.eye(count), horizon.tuning.damping * np.eye(count)
+        self._build_problem(count)
+
+    def _add(self, matrix: Array, soft: bool = False) -> Any:
+        """`matrix x + b` near zero, or not below it. Placo's own `A` and `b` are then rewritten in place."""
+        expression = placo.Expression()
+        expression.A, expression.b = matrix, np.zeros(len(matrix))
+        constraint = self._problem.add_constraint(expression == 0.0 if soft else expression >= 0.0)
+        if soft:
+            constraint.configure("soft", 1e6)  # Lifts the costs well clear of the QP solver's tolerances.
+        return constraint.expression
+
+    def _build_problem(self, count: int) -> None:
+        horizon, size, errors = self._horizon, BLOCKS * count, 6 * NODES
+        self._problem = problem = placo.Problem()
+        problem.use_sparsity = problem.rewrite_equalities = False
+        self._variable = problem.add_variable(size + 1)
+        effort = np.diag([*(horizon.tuning.effort * horizon.block_weights).repeat(count), SLACK_WEIGHT])
+        self._cost = cost = self._add(np.vstack([np.zeros((errors + size, size + 1)), effort]), soft=True)
+        self._error_rows, self._speed_rows = cost.A[:errors, :size], cost.A[errors : errors + size, :size]
+        self._error_offsets = cost.b[:errors].reshape(NODES, 6)
+        self._speed_offsets = cost.b[errors : errors + size].reshape(BLOCKS, count)
+        box = np.kron(np.vstack([np.eye(BLOCKS), horizon.velocity_by_plan[1:]]), np.eye(count))
+        self._box = self._add(np.pad(np.vstack([box, -box]), ((0, 0), (0, 1))))
+        self._bounds = self._box.b.reshape(2, -1, count)  # Below and above: accelerations, then later velocities.
+        self._no_rows = np.zeros((1, size + 1)), np.ones(1)
+        self._clearance = self._add(self._no_rows[0])
+        self._clearance.b = self._no_rows[1]
+        self._was_near = False
 
     def reset(self, joints_rad: Array) -> None:
+        self._state[:] = 0
         self._servo.reset(joints_rad)
-        self._last_pose = self._kinematics.tcp_pose(joints_rad)
+        self._forecast.reset(self._kinematics.tcp_pose(joints_rad))
+        self._cycle, self._last_rad = 0, np.array([joints_rad, joints_rad])
+        straight_deg = self._config.robot.elbow_straight_deg
+        self._straight_rad = math.radians(straight_deg)
+        # A straight arm bends the way that its start pose does.
+        bend_rad = joints_rad[ELBOW] - self._straight_rad
+        self._elbow_side = math.copysign(
+            1, bend_rad if abs(bend_rad) > 0.02 else self._config.start_deg[ELBOW] - straight_deg
+        )
 
     def solve(self, target_pose: Array, arms: Mapping[str, ArmState]) -> Array:
-        limiter = arms[self._arm].limiter
-        joints_rad = self._servo.step(limiter.position_rad)
-        twist = difference(self._last_pose, target_pose) / self._dt_s
-        self._last_pose = target_pose
-        error = difference(self._kinematics.tcp_pose(joints_rad), target_pose)
-        jacobian = self._weights[:, None] * self._kinematics.jacobian(joints_rad)
-        state = np.vstack([self._servo.state - joints_rad, limiter.velocity_rad_s])
-        residual = self._free @ state @ jacobian.T - self._aim @ (np.array([error, twist]) * self._weights)
-        cost = placo.Expression()
-        cost.A = np.vstack([np.kron(self._r, jacobian), self._damping])
-        cost.b = np.concatenate([residual.ravel(), np.tile(limiter.velocity_rad_s, len(BLOCKS)) * 3e-3])
-        cost.A, cost.b = cost.A * 1e3, cost.b * 1e3
-        high = np.tile(limiter.limits.acceleration_rad_s2, len(BLOCKS))
-        low, count = -high, len(joints_rad)
-        high[:count] = (limiter.high_rad_s - limiter.velocity_rad_s) / self._dt_s + 1e-9
-        low[:count] = (limiter.low_rad_s - limiter.velocity_rad_s) / self._dt_s - 1e-9
-        self._problem.clear_constraints()
-        self._problem.add_constraint(cost == 0.0).configure("soft", 1.0)
-        self._problem.add_constraint(self._variable.expr() <= high)
-        self._problem.add_constraint(self._variable.expr() >= low)
+        arm = arms[self._arm]
+        limiter = arm.limiter
+        self._servo.step(limiter.position_rad)
+        self._velocity_rad_s[:] = limiter.velocity_rad_s
+        nodes_rad = np.vecdot(self._nodes_by_state, self._state, axis=-2)
+        jacobians, errors = self._kinematics.linearise(nodes_rad, target_pose)
+        error_m = math.hypot(*(errors[1] * _WEIGHTS).tolist())
+        if error_m > MAX_ERROR_M:
+            errors -= errors[1] * (1 - MAX_ERROR_M / error_m)
+        errors += self._forecast.update(target_pose)
+        activity = min(self._forecast.speed_m_s / ACTIVE_SPEED_M_S, 1.0)
+        if self._cycle % self._slow_cycles == 0:
+            self._update_slowly(arm, nodes_rad[1], jacobians[1], min(error_m, MAX_ERROR_M))
+        self._cycle += 1
+
+        rows = (self._error_by_plan * jacobians[:, :, None]).reshape(6 * NODES, -1)
+        self._error_rows[:] = rows
+        planned = (rows @ self._plan.ravel()).reshape(NODES, 6)
+        self._error_offsets[:] = errors * -self._node_weights - PLAN_TRUST * planned
+        speed_error = self._weak @ (limiter.velocity_rad_s - activity * self._posture_rad_s)
+        self._speed_offsets[:] = self._horizon.block_weights[:, None] * speed_error
+        low_rad_s, high_rad_s, elbow_held = self._set_bounds(limiter)
+        near = self._avoidance.rows(arms, activity) if self._avoidance else None
+        if near or self._was_near:
+            matrix, offsets = (np.column_stack([near[0], np.ones(len(near[1]))]), near[1]) if near else self._no_rows
+            self._clearance.A, self._clearance.b, self._was_near = matrix, offsets, bool(near)
+
         self._problem.solve()
-        velocity_rad_s = limiter.velocity_rad_s + self._variable.value[:count] * self._dt_s
-        return limiter.position_rad + np.clip(velocity_rad_s, limiter.low_rad_s, limiter.high_rad_s) * self._dt_s
+        plan = self._variable.value[:-1]
+        if not math.isfinite(plan @ plan):
+            raise ArithmeticError("the QP gave no finite plan")
+        self._plan[:] = plan.reshape(BLOCKS, -1)
+        wanted_rad_s = limiter.velocity_rad_s + self._plan[0] * self._dt_s
+        self.limiting = self._cause(limiter, wanted_rad_s, near, elbow_held and error_m > 0.005)
+        return limiter.position_rad + np.minimum(np.maximum(wanted_rad_s, low_rad_s), high_rad_s) * self._dt_s
+
+    def _update_slowly(self, arm: ArmState, joints_rad: Array, jacobian: Array, error_m: float) -> None:
+        """What depends on the pose alone changes little from one cycle to the next."""
+        tuning, limiter, weighted = self._horizon.tuning, arm.limiter, jacobian * _WEIGHTS[:, None]
+        # A soft projector onto the spare direction, and onto any that a singularity is taking away.
+        spare = WEAK_M_RAD**2 * np.linalg.inv(weighted.T @ weighted + self._weak_floor)
+        self._weak = spare * (tuning.weak_damping + ERROR_DAMPING * math.sqrt(error_m)) + self._damping
+        self._speed_rows[:] = (self._speed_by_plan * self._weak[:, None]).reshape(self._speed_rows.shape)
+        # The elbow's nudge matters only when the arm is straight, where the cost is level both ways.
+        ahead_rad = (joints_rad + limiter.position_rad) / 2
+        ahead_rad[ELBOW] += 0.01 * self._elbow_side
+        posture_rad_s = (
+            tuning.posture_gain * spare @ posture_descent(self._kinematics, ahead_rad, _WEIGHTS, limiter.limits)
+        )
+        self._posture_rad_s = posture_rad_s / max(1.0, np.abs(posture_rad_s).max() / POSTURE_SPEED_RAD_S)
+
+        # Feedback is used only at rest, where a wrong servo model cannot turn it into an oscillation.
+        now_rad = np.array([arm.measured_rad, limiter.position_rad])
+        if np.abs(now_rad - self._last_rad).max() < STILL_RAD:
+            missed_rad = np.clip(now_rad[0] - now_rad[1], -MAX_DRIFT_RAD, MAX_DRIFT_RAD) - self._drift_rad
+            self._drift_rad += 0.1 * missed_rad * (np.abs(missed_rad) > DRIFT_DEADBAND_RAD)
+        self._last_rad = now_rad
+
+    def _set_bounds(self, limiter: JointLimiter) -> tuple[Array, Array, bool]:
+        """The guard's box for this cycle, with the elbow's floor; returns it, and whether the elbow is at that floor."""
+        velocity_rad_s, bounds = limiter.velocity_rad_s, self._bounds
+        box_rad_s, cap_rad_s = limiter.box_rad_s, limiter.cap_rad_s
+        room_rad = self._elbow_side * (limiter.position_rad[ELBOW] - self._straight_rad) - ELBOW_BEND_RAD
+        if room_rad < 1:
+            side, box_rad_s, cap_rad_s = int(self._elbow_side < 0), box_rad_s.copy(), cap_rad_s.copy()
+            # Half the braking that the limit allows, and a gentle end, leave the other joints time to follow.
+            room_rad, braking_rad_s2 = max(room_rad, 0), limiter.limits.acceleration_rad_s2[ELBOW]
+            cap = min(math.sqrt(braking_rad_s2 * room_rad), room_rad / (4 * self._dt_s), cap_rad_s[side, ELBOW])
+            cap_rad_s[side, ELBOW] = cap
+            box_rad_s[side, ELBOW] = max(min(box_rad_s[side, ELBOW], cap), -box_rad_s[1 - side, ELBOW])
+        inward_rad_s = np.array([velocity_rad_s, -velocity_rad_s])
+        bounds[:, 0] = (box_rad_s + inward_rad_s) / self._dt_s + 1e-9
+        bounds[:, 1:BLOCKS] = limiter.limits.acceleration_rad_s2
+        bounds[:, BLOCKS:] = (np.maximum(cap_rad_s, box_rad_s) + inward_rad_s + 1e-9)[:, None]
+        return -box_rad_s[0], box_rad_s[1], room_rad < 0.01
+
+    def _cause(
+        self, limiter: JointLimiter, velocity_rad_s: Array, near: tuple[Array, Array] | None, stretched: bool
+    ) -> str:
+        if near and self._avoidance:
+            spare_m = (near[0] @ self._plan.ravel() + near[1])[: 2 * len(near[1]) // BLOCKS]
+            if spare_m.min() < 1e-7:
+                return self._avoidance.label(int(spare_m.argmin()))
+        if stretched:
+            return "out of reach"
+        return limiter.bound_by(velocity_rad_s)

@@ -1,0 +1,1 @@
+"""Tracking error, stops and step time of our solvers and their peers, side by side."""

@@ -1,0 +1,173 @@
+"""Other IK libraries behind the `Solver` interface, and the settings that each is tuned over."""
+
+import copy
+import ctypes
+import functools
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from assets.errors import import_extra
+from assets.poses import compose, inverse, to_matrix
+from assets.schema import Array
+from envs.collisions import CollisionModel
+from envs.env import ArmEnv, ArmState
+from envs.kinematics import Kinematics
+from envs.limits import JointLimiter
+from twin.solvers import Solver, make_solver
+
+OURS = "predictive"
+QP_SOLVER = "daqp"
+
+
+class _Peer(Solver):
+    max_steps, from_measured = 10_000, False
+
+
+class Mink(_Peer):
+    """Differential IK that integrates its own joints, so that neither limiter nor lag holds it back."""
+
+    def __init__(self, env: ArmEnv, arm: str, orientation_cost: float = 0.35, collisions: bool = False) -> None:
+        self._mink = mink = import_extra("mink", "peers")
+        config, model = env.configs[arm], copy.copy(CollisionModel(env.rig, [arm]).model)
+        self._dt_s, self._mount = env.rig.dt_s, to_matrix(config.mount)
+        self._configuration = mink.Configuration(model)
+        self._task = mink.FrameTask(f"{arm}/tcp", "site", 1.0, orientation_cost, lm_damping=0.1)
+        speeds = zip(config.robot.joints, env.limits[arm].speed_rad_s, strict=True)
+        self._limits = [
+            mink.ConfigurationLimit(model),
+            mink.VelocityLimit(model, {f"{arm}/{joint}": speed for joint, speed in speeds}),
+        ]
+        if collisions:
+            model.geom_contype[:] = model.geom_conaffinity[:] = 1
+            pairs = [([int(a)], [int(b)]) for a, b in zip(model.pair_geom1, model.pair_geom2, strict=True)]
+            self._limits.append(mink.CollisionAvoidanceLimit(model, pairs, collision_detection_distance=0.05))
+
+    def reset(self, joints_rad: Array) -> None:
+        self._configuration.update(joints_rad)
+
+    def solve(self, target_pose: Array, arms: Mapping[str, ArmState]) -> Array:
+        self._task.set_target(self._mink.SE3.from_matrix(self._mount @ to_matrix(target_pose)))
+        velocity = self._mink.solve_ik(
+            self._configuration, [self._task], self._dt_s, QP_SOLVER, damping=1e-5, limits=self._limits
+        )
+        self._configuration.integrate_inplace(velocity, self._dt_s)
+        return np.array(self._configuration.q)
+
+
+class Pink(_Peer):
+    """With a gain below 1 it runs under its own acceleration limit."""
+
+    def __init__(self, env: ArmEnv, arm: str, orientation_cost: float, gain: float) -> None:
+        self._pink, self._pin = import_extra("pink", "peers"), import_extra("pinocchio", "peers")
+        limits = import_extra("pink.limits", "peers")
+        kinematics = Kinematics(env.configs[arm])
+        model, self._dt_s = kinematics.model, env.rig.dt_s
+        self._configuration = self._pink.Configuration(model, model.createData(), env.configs[arm].start_rad)
+        frame = model.frames[kinematics.tcp_frame].name
+        self._task = self._pink.FrameTask(frame, 1.0, orientation_cost, lm_damping=0.1, gain=gain)
+        self._acceleration = limits.AccelerationLimit(model, env.limits[arm].acceleration_rad_s2)
+        self._limits = [
+            limits.ConfigurationLimit(model),
+            limits.VelocityLimit(model),
+            *[self._acceleration] * (gain < 1),
+        ]
+
+    def reset(self, joints_rad: Array) -> None:
+        self._configuration.update(joints_rad)
+        self._acceleration.set_last_integration(np.zeros_like(joints_rad), self._dt_s)
+
+    def solve(self, target_pose: Array, arms: Mapping[str, ArmState]) -> Array:
+        self._task.set_target(self._pin.XYZQUATToSE3(target_pose))
+        try:
+            velocity = self._ik(self._limits)
+        except self._pink.exceptions.NoSolutionFound:
+            velocity = self._ik(self._limits[:2])  # Its limits can contradict each other; the guard then brakes.
+        self._acceleration.set_last_integration(velocity, self._dt_s)
+        self._configuration.integrate_inplace(velocity, self._dt_s)
+        return np.array(self._configuration.q)
+
+    def _ik(self, limits: list[Any]) -> Any:
+        return self._pink.solve_ik(
+            self._configuration, [self._task], self._dt_s, QP_SOLVER, damping=1e-5, limits=limits, safety_break=False
+        )
+
+
+class RealmanRemote(_Peer):
+    """The vendor's offline `rm_algo_ik_remote`. Its model is global, so use one at a time. It opens no connection."""
+
+    def __init__(self, env: ArmEnv, arm: str, orientation_weight: float) -> None:
+        self._sdk = sdk = import_extra("Robotic_Arm.rm_robot_interface", "peers")
+        self._algo = sdk.Algo(sdk.rm_robot_arm_model_e.RM_MODEL_RM_75_E, sdk.rm_force_type_e.RM_MODEL_RM_B_E)
+        self._flange_in_tcp, self._dt_s, self._limits = (
+            inverse(env.configs[arm].tool.tcp),
+            env.rig.dt_s,
+            env.limits[arm],
+        )
+        self._weights = [1.0] * 3 + [orientation_weight] * 3
+        self._algo.rm_algo_set_toolframe(sdk.rm_frame_t("flange", (0,) * 6, 0, 0, 0, 0))
+
+    def reset(self, joints_rad: Array) -> None:
+        self._algo.rm_algo_ik_remote_init(self._dt_s, 1)
+        self._algo.rm_algo_set_error_weight(self._weights)
+        self._joints_deg = np.degrees(joints_rad).tolist()
+
+    def solve(self, target_pose: Array, arms: Mapping[str, ArmState]) -> Array:
+        flange = self._sdk.rm_Mat_t(4, 4, to_matrix(compose(target_pose, self._flange_in_tcp)).tolist())
+        out = (ctypes.c_float * 7)()
+        if self._algo.rm_algo_ik_remote(flange, self._joints_deg, out) == 0:
+            self._joints_deg = list(out)
+        return np.clip(np.radians(self._joints_deg), self._limits.lower_rad, self._limits.upper_rad)
+
+
+class WithoutFeedForward(_Peer):
+    """Puts a plain braking limiter before the guard, whose own feeds the target's velocity forward."""
+
+    def __init__(self, env: ArmEnv, arm: str, solver: Solver) -> None:
+        self._solver, self._limiter = solver, JointLimiter(env.limits[arm], env.rig.dt_s, math.inf, feed_forward=False)
+
+    def reset(self, joints_rad: Array) -> None:
+        self._solver.reset(joints_rad)
+        self._limiter.reset(joints_rad)
+
+    def solve(self, target_pose: Array, arms: Mapping[str, ArmState]) -> Array:
+        return self._limiter.step(self._solver.solve(target_pose, arms))
+
+
+class Setting(NamedTuple):
+    method: str
+    label: str
+    make: Callable[[ArmEnv, str], Solver]
+    feed_forward: bool = True
+
+    def solver(self, env: ArmEnv, arm: str) -> Solver:
+        solver = self.make(env, arm)
+        return solver if self.feed_forward else WithoutFeedForward(env, arm, solver)
+
+
+def settings() -> list[Setting]:
+    """Ours runs on its defaults alone. Every peer gets its best of these in each condition."""
+    partial = functools.partial
+    limited = [
+        *(Setting(name, "defaults", partial(make_solver, name)) for name in ("single-step", "iterative")),
+        *(Setting("mink", f"orientation {w}", partial(Mink, orientation_cost=w)) for w in (0.1, 0.35, 1.0)),
+        *(Setting("pink", f"orientation {w}", partial(Pink, orientation_cost=w, gain=1.0)) for w in (0.1, 1.0)),
+        *(
+            Setting("rm_algo_ik_remote", f"orientation {w}", partial(RealmanRemote, orientation_weight=w))
+            for w in (0.3, 1.0)
+        ),
+    ]
+    return [
+        Setting(OURS, "defaults", partial(make_solver, OURS)),
+        *(
+            each._replace(label=f"{each.label}, {'with' if on else 'no'} feed-forward", feed_forward=on)
+            for each, on in itertools.product(limited, (True, False))
+        ),
+        *(
+            Setting("pink", f"own acceleration limit, gain {gain}", partial(Pink, orientation_cost=0.35, gain=gain))
+            for gain in (0.1, 0.2, 0.4)
+        ),
+    ]

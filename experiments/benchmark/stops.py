@@ -1,0 +1,53 @@
+"""How the tool comes to rest: overshoot and settling after straight strokes at 0.2 m/s."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from assets.rig import Rig
+from assets.schema import Array
+from envs.env import ArmEnv
+from envs.kinematics import Kinematics
+from experiments.holds import ORIENTATION_TOLERANCE_DEG, POSITION_TOLERANCE_MM
+from experiments.replay import replay
+from twin.motion import Motion
+from twin.scenario import Scenario
+from twin.script import minimum_jerk
+from twin.solvers import Solver
+
+SPEED_M_S = 0.2
+SMOOTH_S, RAMP_S, ABRUPT_S, REST_S = 1.0, 0.2, 0.65, 2.0
+DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
+
+
+class Stops(NamedTuple):
+    """The worst over the six axis directions."""
+
+    overshoot_mm: float
+    settling_s: float  # From the target's stop until the tool stays within the acceptance tolerance.
+
+
+def stroke(rig: Rig, arm: str, direction: Array, smooth: bool) -> tuple[Scenario, float]:
+    """A stroke from the start pose that peaks at 0.2 m/s, and when its target stops."""
+    stop_s, start_rad = SMOOTH_S if smooth else ABRUPT_S, rig.arm(arm).start_rad
+    times_s = np.arange(round((stop_s + REST_S) * rig.rate_hz)) * rig.dt_s
+    moving_s = np.minimum(times_s, stop_s)
+    if smooth:
+        travel_s = minimum_jerk(moving_s / stop_s) * stop_s / 1.875  # Its peak speed is 1.875 times its mean.
+    else:
+        travel_s = np.where(moving_s < RAMP_S, moving_s**2 / (2 * RAMP_S), moving_s - RAMP_S / 2)
+    poses = np.tile(Kinematics(rig.arm(arm)).tcp_pose(start_rad), (len(times_s), 1))
+    poses[:, :3] += SPEED_M_S * travel_s[:, None] * direction
+    return Scenario(Path("stroke"), Motion(times_s, poses, source="scripted"), start_rad), stop_s
+
+
+def measure_stops(env: ArmEnv, solver: Solver, smooth: bool) -> Stops:
+    (arm,), found = env.configs, []
+    for direction in DIRECTIONS:
+        scenario, stop_s = stroke(env.rig, arm, direction, smooth)
+        run = replay(env, solver, scenario)
+        outside = (run.errors().T > [POSITION_TOLERANCE_MM, ORIENTATION_TOLERANCE_DEG]).any(axis=1)
+        past_m = (run.tcp_poses[:, :3] - run.targets[-1, :3]) @ direction
+        found.append((past_m.max() * 1e3, scenario.motion.times_s[outside].max(initial=0) + env.rig.dt_s - stop_s))
+    return Stops(*np.max(found, axis=0, initial=0).tolist())

@@ -1,0 +1,43 @@
+"""Plays one scenario through the core and a simulated env, and keeps what experiments judge."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from assets.poses import pose_error
+from assets.schema import Array
+from envs.env import ArmEnv
+from twin.core import Core
+from twin.inputs.scenario import ScenarioInput
+from twin.loop import cycles
+from twin.scenario import Scenario
+from twin.solvers import Solver
+
+
+class Replay(NamedTuple):
+    """One row per cycle."""
+
+    targets: Array
+    tcp_poses: Array  # From MuJoCo's state, at the end of the cycle.
+    commands_rad: Array
+    solves_s: Array
+    steps_s: Array  # From reading the target to sending the command.
+
+    def errors(self) -> Array:
+        """Row 0 in millimetres and row 1 in degrees."""
+        distance_m, angle_rad = pose_error(self.targets, self.tcp_poses)
+        return np.array([distance_m * 1e3, np.degrees(angle_rad)])
+
+
+def replay(env: ArmEnv, solver: Solver, scenario: Scenario) -> Replay:
+    (arm,), world = env.configs, env.world
+    assert world is not None
+    env.reset(options={"start_rad": {arm: scenario.start_rad}})
+    poses, commands_rad, solves_s, steps_s = [], [], [], []
+    for cycle in cycles(Core(env, {arm: solver}), ScenarioInput({arm: scenario}, env)):
+        poses.append(world.tcp_pose(arm))
+        commands_rad.append(env.states[arm].limiter.position_rad)
+        solves_s.append(cycle.arms[arm].solve_s)
+        steps_s.append(cycle.sent_after_s)
+    poses.append(world.tcp_pose(arm))
+    return Replay(scenario.motion.poses, *map(np.array, (poses[1:], commands_rad, solves_s, steps_s)))

@@ -1,0 +1,49 @@
+"""Rows for the QP that let the arm slide along what it is near, so that the guard need not brake."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from assets.rig import Rig
+from assets.schema import Array
+from envs.collisions import CollisionModel
+from envs.env import ArmState
+from twin.solvers.horizon import BLOCKS, Horizon
+
+REACH_M = 0.03
+BUFFER_M = 0.003  # Kept beyond the guard's margin, for what the linear rows miss.
+APPROACH_S = 0.04
+MAX_PAIRS = 8
+
+
+class Avoidance:
+    """Like the guard, it looks at the pose where the arm would come to rest if it braked now."""
+
+    def __init__(self, rig: Rig, arm: str, driven: Sequence[str], horizon: Horizon) -> None:
+        self._arm, self._horizon, self._dt_s = arm, horizon, rig.dt_s
+        self._model = CollisionModel(rig, driven, REACH_M)
+        # Two arms may each take half of the room between them.
+        self._shares = -np.expm1(-horizon.block_end_s / APPROACH_S)[:, None] / len(driven)
+
+    def rows(self, arms: Mapping[str, ArmState], activity: float) -> tuple[Array, Array] | None:
+        """`A` and `b` of `A plan + b >= 0`, in metres, or None if nothing is near."""
+        model, limiter, horizon = self._model, arms[self._arm].limiter, self._horizon
+        near = model.nearby(model.stack({name: arm.limiter.resting_rad() for name, arm in arms.items()}))
+        if near is None:
+            return None
+        gradient = near.gradient_m_rad[:, model.slices[self._arm]]
+        kept = np.flatnonzero(gradient.any(axis=1))
+        kept = kept[near.spare_m[kept].argsort()[:MAX_PAIRS]]
+        if not len(kept):
+            return None
+        gradient, spare_m, self._pairs = gradient[kept], near.spare_m[kept] - BUFFER_M, near.pairs[kept]
+        # From inside the buffer it backs out only while the target moves, so that a still target moves nothing.
+        spare_m = np.maximum(spare_m, 0.3 * activity * np.maximum(spare_m, -BUFFER_M))
+        velocity_rad_s = limiter.velocity_rad_s
+        braking_s = np.maximum(np.abs(velocity_rad_s) / limiter.limits.acceleration_rad_s2 - self._dt_s / 2, 0)
+        rest_by_plan = horizon.command_by_plan[:, :, None] + horizon.velocity_by_plan[:, :, None] * braking_s
+        matrix = (rest_by_plan[:, None] * gradient[:, None]).reshape(BLOCKS * len(kept), -1)
+        return matrix, (horizon.block_end_s[:, None] * (gradient @ velocity_rad_s) + self._shares * spare_m).ravel()
+
+    def label(self, row: int) -> str:
+        return f"collision: {self._model.labels[self._pairs[row % len(self._pairs)]]}"
