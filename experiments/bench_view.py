@@ -14,7 +14,7 @@ from assets.errors import InputError, RunError, import_extra
 from twin.cli import command
 
 MAX_LATE_SHARE = 0.001
-TURN_S = 3.0
+TURN_S = 4.0
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,14 @@ class Options:
 
     seconds: float = 120.0
     """The length of each run."""
+    fifo: bool = False
+    """Start the runs under `chrt -f 10`, which needs the right to a real-time priority."""
 
 
-def _start(scenario: Path, *arguments: str) -> subprocess.Popen[str]:
+def _start(scenario: Path, fifo: bool, *arguments: str) -> subprocess.Popen[str]:
     run = ["twin.run", "--rig", "default", "--arm", "both", "--scenario", str(scenario), "--json", *arguments]
     return subprocess.Popen(
-        [sys.executable, "-m", *run],
+        [*["chrt", "-f", "10"] * fifo, sys.executable, "-m", *run],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -56,12 +58,12 @@ def benchmark(options: Options) -> int:
         scenario = Path(folder, "circles.yaml")
         circle = {"radius_m": 0.05, "turns": 1, "seconds": TURN_S}
         scenario.write_text(json.dumps({"steps": [{"circle": circle}] * math.ceil(options.seconds / TURN_S)}))
-        with _start(scenario, "--realtime") as run:
+        with _start(scenario, options.fifo, "--realtime") as run:
             _late_share("Without the view", run)
         with playwright.sync_playwright() as driver:
             browser = driver.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"])
             page = browser.new_page(viewport={"width": 1280, "height": 720})
-            with _start(scenario, "--view", "--view-port", "0") as run:
+            with _start(scenario, options.fifo, "--view", "--view-port", "0") as run:
                 assert run.stderr is not None
                 first = run.stderr.readline()
                 if not first.startswith("View: "):

@@ -57,6 +57,8 @@ def test_an_operator_drags_records_and_stops_with_no_network(viewed, monkeypatch
         page.mouse.move(*page.evaluate(ON_SCREEN, [0, 0.21, 0]))
         page.mouse.up()
         until(lambda: pose_error(run.arm.tcp_pose, start)[0] == pytest.approx(0.08, abs=0.005))
+        page.get_by_role("slider").press("Home")
+        until(lambda: run.arm.gripper < 0.5)
         shows("right active")
         page.wait_for_function(
             "Object.values(window.__viserTestpoints.uplots).some(({chart}) => chart.scales.mm.max > 1)", polling=100
