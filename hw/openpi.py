@@ -89,7 +89,7 @@ class PolicyClient:
                 ping_interval=None,  # A stock server answers no ping while it computes.
                 max_size=MAX_REPLY_BYTES,
             )
-        except (OSError, WebSocketException) as error:
+        except (OSError, ValueError, WebSocketException) as error:
             raise PolicyError(
                 f"no policy server at {uri.host}:{uri.port} ({error}); start one, or correct --policy"
             ) from error

@@ -53,7 +53,7 @@ def run_trials(options: Options) -> int:
     for seed in range(options.first_seed, options.first_seed + options.count):
         summary = run(
             RunOptions(
-                input="policy" if options.policy else "picker",
+                input="picker" if options.policy is None else "policy",
                 policy=options.policy,
                 task="tomato",
                 seed=seed,

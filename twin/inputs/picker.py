@@ -5,16 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from assets.errors import InputError
-from assets.poses import difference, displace
+from assets.poses import difference, displace, to_matrix
 from assets.schema import Array
 from envs.tasks.tomato import BASKET_HEIGHT_M, BASKET_M, Tomato
 from twin.cycle import Event, Input, Request, State, Tick
 from twin.session import Session
 
-# The tool points down and 30 degrees forward, and its jaws open along the base's y. Either way round will do.
-_COS, _SIN = np.cos(np.radians(15)), np.sin(np.radians(15))
-GRASPS = ((_COS, 0.0, _SIN, 0.0), (0.0, _COS, 0.0, _SIN))
-ABOVE_M = np.array([-0.03, 0.0, 0.052])  # Back along the tool.
+MAX_TILT_RAD = np.radians(30)
+APPROACH_M = 0.06
 PULL_M = np.array([-0.04, 0.01, 0.03])
 DROP_M = BASKET_M + np.array([0.0, 0.0, BASKET_HEIGHT_M + 0.025])
 # When each move begins and ends: above the tomato, down to it, off the stem, over the basket. They overlap, as
@@ -33,9 +31,15 @@ class Picker(Input):
 
     def _plan(self, start_pose: Array) -> tuple[Array, Array]:
         """The start, and the shift and turn of each move."""
-        grasp = max(GRASPS, key=lambda quaternion: abs(start_pose[3:] @ quaternion))
+        # The tool points down and as far forward as it does at the start, which suits the arm's length.
+        forward, _, up = to_matrix(start_pose)[:3, 2]
+        tilt_rad = np.clip(np.arctan2(forward, -up), 0, MAX_TILT_RAD)
+        back_m = APPROACH_M * np.array([-np.sin(tilt_rad), 0, np.cos(tilt_rad)])
+        # The jaws open along the base's y, either way round.
+        cos, sin = np.cos(tilt_rad / 2), np.sin(tilt_rad / 2)
+        grasp = max((cos, 0, sin, 0), (0, cos, 0, sin), key=lambda quaternion: abs(start_pose[3:] @ quaternion))
         tomato_m = self._task.position_m
-        stops_m = (tomato_m + ABOVE_M, tomato_m, tomato_m + PULL_M, DROP_M)
+        stops_m = (tomato_m + back_m, tomato_m, tomato_m + PULL_M, DROP_M)
         reached = [difference(start_pose, np.array([*position_m, *grasp])) for position_m in stops_m]
         return start_pose, np.diff(reached, axis=0, prepend=0)
 
