@@ -1,5 +1,6 @@
 """The `franky-sim` server, which speaks libfranka's protocol: kept on loopback, paced, and able to misbehave."""
 
+import logging
 import socket
 import time
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from assets.errors import RunError, import_extra
 Fault = Literal["reflex", "user-stop", "silence", "disconnect"]
 TICK_S = 0.001
 MAX_BACKLOG_S = 0.02
+WARN_LOST_S = 0.5
 # Its ports are fixed, so each server takes an address of its own.
 HOSTS = [f"127.0.0.{last}" for last in range(1, 255)]
 _CARTESIAN_REFLEX = 7  # Its place among libfranka's error flags.
@@ -66,7 +68,7 @@ class FrankaEmulator:
 
     def serve(self, fault: Fault | None = None, fault_after_s: float = 0.0) -> None:
         """Runs for ever. The fault comes that long after the first motion began, or at once for a time of 0."""
-        due_s = time.monotonic()
+        due_s, lost_s = time.monotonic(), 0.0
         fault_s = None if fault_after_s else due_s
         while True:
             self._server.process_commands()
@@ -78,5 +80,8 @@ class FrankaEmulator:
                 fault_s = now_s + fault_after_s
             if fault and not self._fault and fault_s is not None and now_s >= fault_s:
                 self._stage(fault)
-            due_s = max(due_s + TICK_S, now_s - MAX_BACKLOG_S)
+            skipped_s = max(0.0, now_s - due_s - MAX_BACKLOG_S)
+            if lost_s < WARN_LOST_S <= lost_s + skipped_s:
+                logging.getLogger("twin").warning("This computer is too busy, so the emulated arm moves in slow motion")
+            due_s, lost_s = due_s + TICK_S + skipped_s, lost_s + skipped_s
             time.sleep(max(0.0, due_s - now_s))

@@ -21,6 +21,8 @@ from hw.real_arm import Finding, Inspection, RealArm
 
 INSPECTION_S = 0.5
 MASS_TOLERANCE_KG = 0.1
+# Of a position motion's speed and acceleration, commands use this much. It needs the rest to catch up with them.
+COMMAND_SHARE = 0.8
 MAX_GRASP_N = 70.0
 # The guard never asks for this much; franky would go to any target.
 MAX_STEP_RAD = math.radians(10)
@@ -116,7 +118,7 @@ class FrankyArm(RealArm):
         arm, findings = self._examine(timed=False)
         if failures := [str(each) for each in findings if each.level == "fail"]:
             raise ArmError(". Also: ".join(failures))
-        factor = 1.0 if config.franky.motion == "impedance" else config.franky.dynamics_factor
+        factor = 1.0 if config.franky.motion == "impedance" else COMMAND_SHARE * config.franky.dynamics_factor
         # The env multiplies this speed by `speed_scale`. The stricter of that and the factor holds, not their product.
         scale, chain = config.speed_scale or HARDWARE_SPEED_SCALE, config.robot.chain
         speed_rad_s = np.minimum(chain.speed_rad_s, factor * arm.rated_rad_s / scale)

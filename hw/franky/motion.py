@@ -13,9 +13,9 @@ from assets.schema import Array
 from hw.franky.link import CLEAR, Link
 
 POLL_S = 0.004
-# A new motion starts from the velocity that the arm reports for the last. franky-sim filters that over 20 ms, and
-# motions replaced faster than it settles swing by tens of degrees.
-RETARGET_MS = 45
+# A new motion starts from the velocity that the arm reports for the last. franky-sim filters that over 20 ms, so
+# motions replaced sooner than this overshoot there: by a degree at 45 ms, and by tens of degrees at every cycle.
+RETARGET_MS = 100
 TORQUE_RAMP_S = 0.05
 MAX_BRAKING_S = 1.0
 ROUND_TRIPS = 10
