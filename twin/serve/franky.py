@@ -1,7 +1,6 @@
 """`twin.serve franky`: the `franky-sim` server on loopback, at the rig's start pose."""
 
 import contextlib
-import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,9 +43,6 @@ def serve(options: Options) -> int:
         check_start(config, options.start_deg, "--start-deg")
     if not 0 <= options.fault_after <= DAY_S:
         raise InputError(f"--fault-after: is {options.fault_after:g}; give 0 to {DAY_S} seconds")
-    # Short of time it would run in slow motion, which a client takes for an arm that does not follow.
-    with contextlib.suppress(PermissionError):
-        os.nice(-10)
     with contextlib.suppress(KeyboardInterrupt):
         emulator = FrankaEmulator(np.radians(options.start_deg or config.start_deg).tolist())
         print(f"Emulated FR3, {options.arm} arm, on {emulator.address}", flush=True)
