@@ -1,20 +1,22 @@
 """`python -m experiments.bench_realman`: the RealMan backend's figures, through the vendor's SDK and the emulator."""
 
 import contextlib
+import functools
 import io
 import json
+import logging
 import resource
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
+from assets.errors import InputError
 from assets.poses import pose_error
 from assets.rig import Rig
 from assets.rig_file import load_rig
@@ -23,6 +25,7 @@ from assets.servo import SERVO_PRESETS, Servo
 from envs.env import ArmEnv
 from envs.plant import Pacer
 from experiments.holds import ORIENTATION_TOLERANCE_DEG, POSITION_TOLERANCE_MM, bundled_holds, random_holds
+from experiments.serving import served
 from hw.realman.link import Link
 from twin import runner
 from twin.calibrate import servo as calibration
@@ -57,15 +60,7 @@ class Options:
     """Trials of the stop after a controller falls silent."""
 
 
-@contextlib.contextmanager
-def emulator(*args: object) -> Iterator[str]:
-    line = [sys.executable, "-m", "twin.serve", "realman", "--port", "0", "--rig", "default", *map(str, args)]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout
-            yield process.stdout.readline().split()[-1]
-        finally:
-            process.kill()
+emulator = functools.partial(served, "realman", "--rig", "default")
 
 
 def report(met: bool, text: str) -> bool:
@@ -155,7 +150,9 @@ def _stop_delay_s(rig: Rig, after_s: float) -> float:
 
 
 def measure_stop(options: Options, rig: Rig) -> bool:
+    logging.disable(logging.ERROR)  # Each trial reports its silent controller.
     delays_ms = [1000 * _stop_delay_s(rig, 0.3 + trial / 77) for trial in range(options.stops)]
+    logging.disable(logging.NOTSET)
     limit_ms = 1000 * (rig.command_timeout_s + 2 * rig.dt_s)
     text = f"stop: {np.median(delays_ms):.0f} ms after the last good feedback, {max(delays_ms):.0f} ms at worst"
     return report(max(delays_ms) <= limit_ms, f"{text} (limit {limit_ms:.0f} ms)")
@@ -231,6 +228,8 @@ MEASURES: dict[Part, Callable[[Options, Rig], bool]] = {
 
 
 def benchmark(options: Options) -> int:
+    if not (1 <= options.seconds <= 7200 and options.holds >= 0 and options.stops >= 1):
+        raise InputError("--seconds, --holds, --stops: give 1 to 7200 seconds, 0 or more holds, and 1 or more stops")
     rig = full_speed(calibrate("fast"))
     results = [MEASURES[part](options, rig) for part in options.parts]
     return int(not all(results))

@@ -126,7 +126,7 @@ def reach_start(session: Session, goals_rad: Mapping[str, Array]) -> None:
             f"{joint + 1}; move the arm there, or add --move-to-start"
         )
     rows = [
-        f"  {name} joint {index:<2}{old:8.1f} ->{old + change:8.1f}  ({change:+.1f})"
+        f"  {name} joint {index:<2}{old:8.1f} ->{old + change:8.1f}  ({change:+z.1f})"
         for name, changes in changes_deg.items()
         for index, (old, change) in enumerate(zip(np.degrees(now_rad[name]), changes, strict=True), 1)
     ]

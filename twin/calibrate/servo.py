@@ -28,7 +28,6 @@ from twin.terminal import Signals
 MAX_AMPLITUDE_DEG = 4.0  # From one side to the other stays inside the default lead limit.
 # Seconds, and the side to be on. Quick reversals tell a short delay from a short lag; long holds show a long lag.
 PATTERN = ((0.2, 0), (1.0, 1), (1.0, -1), *[(0.25, 1), (0.25, -1)] * 6, (1.2, 0))
-MAX_ERROR_SHARE = 0.05  # Of the joint's travel.
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ def calibrate(options: Options) -> int:
         )
     plot_fits(fits, plot)
     for joint, fit in fits.items():
-        if fit.error_deg >= MAX_ERROR_SHARE * fit.travel_deg:
+        if not fit.trusted:
             raise RunError(
                 f"joint {joint + 1} does not act like a delay and a lag ({fit.error_deg:.2f} degrees RMS), so nothing "
                 f"was saved; look at {plot}, and check that the joint moves freely"

@@ -14,6 +14,9 @@ from assets.servo import MAX_SERVO_TIME_S
 GRID_S = 0.002
 NOISE_DEG = 0.05  # Larger misses, as a late cycle leaves them, count less than their square.
 MIN_TRAVEL_DEG = 1.0
+# A fit's error, against how far the joint moved and how far it trailed its command.
+MAX_SHARE_OF_TRAVEL, MAX_SHARE_OF_TRAILING = 0.05, 0.35
+HARMLESS_DEG = 0.2
 WINDOW_S = 60.0
 WARM_UP_S = 5.0
 
@@ -31,7 +34,7 @@ class JointFit(NamedTuple):
     delay_s: float
     lag_s: float
     error_deg: float  # RMS.
-    travel_deg: float  # As measured.
+    trusted: bool
     times_s: Array
     curves_deg: tuple[Array, Array, Array]  # Commanded, measured and fitted.
 
@@ -76,9 +79,11 @@ def fit_joint(recording: Recording, joint: int) -> JointFit | None:
 
     # Delay and lag can stand in for each other, so one start alone may end at a pure delay.
     best = min(map(refined, (0.02, 0.1, 0.4)), key=lambda result: result.cost).x
-    error_deg, travel_deg = float(misses_deg(best).std()), float(np.degrees(np.ptp(measured_rad)))
+    error_deg = float(misses_deg(best).std())
+    travel_deg, trailing_deg = np.degrees([np.ptp(measured_rad), np.std(asked_rad - measured_rad)])
+    trusted = error_deg < min(MAX_SHARE_OF_TRAVEL * travel_deg, max(MAX_SHARE_OF_TRAILING * trailing_deg, HARMLESS_DEG))
     curves_deg = np.degrees(asked_rad), np.degrees(measured_rad), np.degrees(response_rad(best))
-    return JointFit(float(best[0]), float(best[1]), error_deg, travel_deg, times_s - command_s[0], curves_deg)
+    return JointFit(float(best[0]), float(best[1]), error_deg, trusted, times_s - command_s[0], curves_deg)
 
 
 def plot_fits(fits: dict[int, JointFit], path: Path) -> None:

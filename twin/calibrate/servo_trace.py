@@ -20,13 +20,17 @@ def _values(path: Path, rows: Iterator[list[str]], arm: str, count: int) -> "arr
     names = [name.strip().lower() for name in next(rows, [])]
     joints = [f"{kind}{joint + 1}" for kind in ("q", "cmd") for joint in range(count)]
     if absent := [name for name in ("t", "arm", *joints) if name not in names]:
-        raise InputError(f"{path}: header: no column {absent[0]}; give a trace as twin.run --trace wrote it")
+        raise InputError(f"{path}: header: no column {absent[0]}; line 1 must be a trace's header, with commas")
     t, side, *columns = (names.index(name) for name in ("t", "arm", *joints))
     age = names.index("feedback_age_ms") if "feedback_age_ms" in names else None
     values = array("d")
     for number, row in enumerate(rows, 2):
         # A run that was killed leaves half a row.
-        if len(row) < len(names) or row[side].strip().lower() != arm or not row[columns[0]].strip():
+        if len(row) < len(names) or not row[columns[0]].strip():
+            continue
+        if (label := row[side].strip().lower()) not in ("left", "right"):
+            raise InputError(f"{path}: line {number}: arm: is {label!r:.20}; write left or right")
+        if label != arm:
             continue
         sent = bool(row[columns[-1]].strip())
         # An arm that is sent nothing stays where it is, as if that were its command.
