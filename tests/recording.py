@@ -30,15 +30,16 @@ def numbers(episode, camera="cam_high"):
 
 
 class Studio:
-    def __init__(self, folder, cameras=CAMERAS, arm="right", task="pick", overrides=SMALL, success=None):
-        rig = load_rig("default", overrides)
+    def __init__(self, folder, cameras=CAMERAS, arm="right", task="pick", success=None, wall_clock=False):
+        rig = load_rig("default", SMALL)
         self.arms, self.number = rig.select(arm), 0
         self.rings = {name: Ring.create(rig.cameras[name].shape) for name in cameras}
         header = make_header(rig, self.arms, list(cameras), "scripted", "sim", task)
         outcome = dict if success is None else lambda: {"success": success}
         self.recorder = Recorder(
-            folder, header, self.arms, self.rings, dt_s=1 / 30, wall_clock=False, operated=True, outcome=outcome
+            folder, header, self.arms, self.rings, dt_s=1 / 30, wall_clock=wall_clock, operated=True, outcome=outcome
         )
+        self.writer_pid = self.recorder._writer._process.pid
         self._events = []
 
     def __enter__(self):

@@ -14,7 +14,6 @@ from typing import Any
 
 from assets.errors import InputError, RunError
 
-NICENESS = 5
 MAX_WAITING_MESSAGES = 2000
 
 
@@ -85,8 +84,8 @@ class Worker:
 
 
 def _main(fd: str, module: str) -> None:
-    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))  # A real-time priority is for the loop alone.
-    os.nice(NICENESS)
+    # Waking up, a batch process never takes the loop's core. Unlike a niced one, it keeps its share of a busy machine.
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     connection = Connection(int(fd))
     with contextlib.suppress(EOFError, ConnectionError):
         name, args = connection.recv()

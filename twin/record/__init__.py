@@ -33,11 +33,14 @@ MAX_ROWS_AHEAD = SLOTS // 2  # Flat out, so that no image is overwritten before 
 def _prepare(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.write(bytes(1 << 20))
         for episode in finish_saves(folder):
             log.info("Finished saving %s", episode)
     except OSError as error:
-        raise InputError(f"{folder}: --record: {error.strerror}; name a folder that you can write to") from error
+        raise InputError(
+            f"{folder}: --record: {error.strerror}; name a folder that has room and that you can write to"
+        ) from error
     if takes := interrupted_takes(folder):
         log.warning("%s holds %d interrupted take(s). To keep them, %s", folder, len(takes), recovery_hint(folder))
 

@@ -17,6 +17,7 @@ from twin.record.take import Take
 
 SYNC_EVERY_S = 0.5
 CHECK_EVERY_S = 0.05
+MAX_BEHIND_S = 1.5
 
 
 class Writer:
@@ -56,9 +57,9 @@ class Writer:
         self.take = None
 
 
-def _serve(loop: Connection, writer: Writer, confirm: bool) -> None:
+def _serve(loop: Connection, writer: Writer, flat_out: bool) -> None:
     loop.send(None)
-    closing = False
+    closing, warn_after_s = False, 0.0
     while writer.jobs or not closing:
         while writer.jobs and (closing or writer.jobs[0].done()):
             if line := writer.jobs.pop(0).result():
@@ -68,18 +69,23 @@ def _serve(loop: Connection, writer: Writer, confirm: bool) -> None:
             closing = name == "close"
             if not closing:
                 getattr(writer, name)(*args)
-            if confirm and name == "row":
+            if name == "row" and flat_out:
                 loop.send(True)
+            elif name == "row" and time.monotonic() > max(args[0] + MAX_BEHIND_S, warn_after_s):
+                warn_after_s = time.monotonic() + 10
+                loop.send(
+                    f"The recorder is {time.monotonic() - args[0]:.1f} s behind: the machine or its disk is too busy"
+                )
     loop.send(None)
 
 
-def write_takes(loop: Connection, folder: Path, header: Header, rings: dict[str, Ring], confirm: bool) -> None:
-    """Sends None when it is ready and when all is saved; with `confirm`, True for each row."""
+def write_takes(loop: Connection, folder: Path, header: Header, rings: dict[str, Ring], flat_out: bool) -> None:
+    """Sends None when it is ready and when all is saved; flat out, True for each row."""
     if rings:
         import twin.episodes.video  # noqa: F401  Loaded now, so that the first take does not wait for it.
     writer = Writer(folder, header, rings)
     try:
-        _serve(loop, writer, confirm)
+        _serve(loop, writer, flat_out)
     except (EOFError, ConnectionError):
         if writer.take:
             writer.take.close_videos()

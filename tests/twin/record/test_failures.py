@@ -19,10 +19,6 @@ from twin.record import folder, recover
 TAKES = Path("takes")
 
 
-def writer_pid(studio):
-    return studio.recorder._writer._process.pid
-
-
 @pytest.fixture(scope="module")
 def _killed(tmp_path_factory):
     """An episode of 20 frames, and a take whose process was killed between its frames 87 and 120."""
@@ -31,7 +27,7 @@ def _killed(tmp_path_factory):
         studio.take(20)
     with pytest.raises(RunError, match=r"SIGKILL.*twin\.record\.recover"), Studio(takes) as studio:
         studio.take(120)
-        os.kill(writer_pid(studio), signal.SIGKILL)
+        os.kill(studio.writer_pid, signal.SIGKILL)
     return takes
 
 
@@ -110,7 +106,7 @@ def test_a_disk_that_takes_no_more_ends_the_run_and_keeps_what_was_written():
         studio.take(20)
     saved = {path: path.read_bytes() for path in TAKES.iterdir()}
     with Studio(TAKES) as studio:
-        resource.prlimit(writer_pid(studio), resource.RLIMIT_FSIZE, (40_000, 40_000))
+        resource.prlimit(studio.writer_pid, resource.RLIMIT_FSIZE, (40_000, 40_000))
         with pytest.raises(RunError, match=r"cannot write to takes: File too large.*twin\.record\.recover"):
             studio.take(1000)
     assert all(path.read_bytes() == content for path, content in saved.items())
@@ -119,7 +115,7 @@ def test_a_disk_that_takes_no_more_ends_the_run_and_keeps_what_was_written():
 
 def test_a_save_that_fails_is_not_swallowed():
     with pytest.raises(RunError, match="cannot write to takes"), Studio(TAKES, cameras=()) as studio:
-        resource.prlimit(writer_pid(studio), resource.RLIMIT_FSIZE, (8000, 8000))  # The rows fit; the episode does not.
+        resource.prlimit(studio.writer_pid, resource.RLIMIT_FSIZE, (8000, 8000))  # The rows fit; the episode does not.
         studio.take(15)
     assert not list(TAKES.glob("episode_*"))
     assert recover.main([str(TAKES)]) == 0

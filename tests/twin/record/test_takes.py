@@ -1,4 +1,6 @@
 import logging
+import os
+import signal
 from pathlib import Path
 
 import h5py
@@ -107,3 +109,14 @@ def test_a_stall_of_the_loop_is_counted_at_the_save(caplog):
     with h5py.File(TAKES / "episode_0.hdf5") as file:
         assert file.attrs["off_grid_frames"] == 5
     assert "5 off the 30 Hz grid" in caplog.text
+
+
+def test_a_recorder_that_falls_behind_says_so_and_loses_no_row(caplog):
+    with Studio(TAKES, cameras=(), wall_clock=True) as studio:
+        os.kill(studio.writer_pid, signal.SIGSTOP)
+        try:
+            studio.take(1000)  # More than its connection holds, so a loop that waited for it would hang here.
+        finally:
+            os.kill(studio.writer_pid, signal.SIGCONT)
+    assert len(episodes()[0].states) == 1000
+    assert "s behind" in caplog.text
