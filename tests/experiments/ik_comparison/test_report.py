@@ -215,8 +215,11 @@ def test_no_text_is_clipped_overlapping_or_missing(report, undrawn, language):
     samples["pinv"]["position_error_mm"] *= 100
     for values in widest["metrics"].values():
         values |= {"position_rmse_mm": 888.888, "success_percent": 100, "max_solve_ms": 888.88, "mean_solve_ms": 0.03}
+    usual = tables.read_tables(report)
+    for values in usual[1]["metrics"].values():
+        values |= {"max_solve_ms": 1.5, "mean_solve_ms": 0.2}
     with figures.thesis_style():
-        for columns, summary in (tables.read_tables(report), (samples, widest)):
+        for columns, summary in (usual, (samples, widest)):
             for figure in figures.draw(columns, summary, load_wording(language, len(columns))):
                 assert_legible(figure)
 
