@@ -1,7 +1,7 @@
 """Distances between the arms, their tools and the surroundings, from MuJoCo's collision routines."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import mujoco
@@ -97,7 +97,8 @@ class CollisionModel:
         return np.cumsum(lengths_m[::-1])[::-1] + tool.stroke_m / 2 + tool.radius_m
 
     def stack(self, joints_rad: Mapping[str, Array]) -> Array:
-        return np.concatenate([joints_rad[name] for name in self.slices])
+        parts = [joints_rad[name] for name in self.slices]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def is_clear(self, joints_rad: Array) -> bool:
         """Whether no pair is near."""
@@ -111,15 +112,23 @@ class CollisionModel:
         pairs = self._pair_of[contact.geom1, contact.geom2]
         return contact.dist - self._margins_m[pairs], pairs
 
-    def intrusion_m(self, path_rad: Sequence[Array]) -> Array | None:
-        """For each pair, how far it gets inside its margin anywhere on a path; None if none does."""
-        deepest_m = None
+    def intrusion_m(self, joints_rad: Array) -> Array:
+        """For each pair, how far it is inside its margin."""
+        deepest_m = np.zeros(len(self.labels))
+        if not self.is_clear(joints_rad):
+            spare_m, pairs = self._spare()
+            np.maximum.at(deepest_m, pairs, -spare_m)
+        return deepest_m
+
+    def first_obstacle(self, path_rad: Iterable[Array], allowed_m: Array) -> str:
+        """The first pair on the path that is further inside its margin than allowed, or ""."""
         for joints_rad in path_rad:
             if not self.is_clear(joints_rad):
-                deepest_m = np.zeros(len(self.labels)) if deepest_m is None else deepest_m
                 spare_m, pairs = self._spare()
-                np.maximum.at(deepest_m, pairs, -spare_m)
-        return deepest_m
+                excess_m = -spare_m - allowed_m[pairs]
+                if excess_m.max() > 0:
+                    return str(self.labels[pairs[excess_m.argmax()]])
+        return ""
 
     def nearby(self, joints_rad: Array) -> Nearby | None:
         if self.is_clear(joints_rad):

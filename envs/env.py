@@ -279,16 +279,24 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         self.send(commands)
         self.finish_cycle()
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def checked(self, action: Array, space: gymnasium.Space[Array]) -> Array:
+        """A copy of the action. One of the wrong shape stops the arms."""
         values = np.array(action, float)
-        if values.shape != self.action_space.shape:
+        if values.shape != space.shape:
             self.stop("misshapen action")
-            raise InputError(f"action: has shape {values.shape}; give {self.action_space.shape}: joints, then gripper")
-        commands = {}
+            raise InputError(f"action: has shape {values.shape}; give {space.shape}, with each arm's gripper last")
+        return values
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        values, commands = self.checked(action, self.action_space), {}
         for name, config in self.configs.items():
             count = len(config.robot.joints)
             commands[name], values = Command(values[:count], float(values[count])), values[count + 1 :]
         self.advance(commands)
+        return self.outcome()
+
+    def outcome(self) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """What `step` returns."""
         success = bool(self.world and self.world.task and self.world.task.success)
         stopped = any(state.stop_reason for state in self.states.values())
         return self._observation(), float(success), success, stopped, self._info()

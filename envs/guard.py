@@ -1,7 +1,7 @@
 """The joint guard: every command passes the joint limits, and leaves room to brake before any collision."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from assets.schema import Array
 from envs.collisions import CollisionModel
 from envs.limits import JointLimiter
 
-# No part moves further than this between two checked poses.
+# No part moves further than this between two checked poses, so none goes unseen through a 1 cm margin.
 CHECK_SPACING_M = 0.02
+_GRID = np.linspace(0, 1, 17)
 
 
 class Guard:
@@ -23,55 +24,55 @@ class Guard:
 
     def __init__(self, rig: Rig, limiters: Mapping[str, JointLimiter]) -> None:
         self.limiters, self._dt_s = limiters, rig.dt_s
-        self._collisions = CollisionModel(rig, list(limiters)) if rig.collisions.enabled else None
+        self._model = CollisionModel(rig, list(limiters)) if rig.collisions.enabled else None
         self._acceleration_rad_s2 = np.concatenate([each.limits.acceleration_rad_s2 for each in limiters.values()])
 
     def apply(self, targets_rad: Mapping[str, Array], measured_rad: Mapping[str, Array]) -> dict[str, Array]:
         """The commands for the arms that have a target. Each limiter's `limiting` says what changed its target."""
         velocities = {name: self.limiters[name].velocity_for(target) for name, target in targets_rad.items()}
-        if self._collisions is not None:
-            velocities = self._avoid(self._collisions, velocities, self._collisions.stack(measured_rad))
+        if self._model is not None:
+            velocities = self._avoid(self._model, velocities, self._model.stack(measured_rad))
         return {name: self.limiters[name].commit(velocity) for name, velocity in velocities.items()}
 
     def _avoid(self, model: CollisionModel, wanted: dict[str, Array], measured_rad: Array) -> dict[str, Array]:
-        intrusion_m = self._intrusion_m(model, wanted, measured_rad)
-        if intrusion_m is None:
+        start_rad = model.stack({name: limiter.position_rad for name, limiter in self.limiters.items()})
+        if all(map(model.is_clear, self._path(model, wanted, start_rad, measured_rad))):
             return wanted
-        chosen = {name: self.limiters[name].braking_velocity() for name in wanted}
         # An arm that is already inside a margin may do whatever makes that no worse.
-        unavoidable_m = self._intrusion_m(model, chosen, measured_rad)
-        allowed_m = 0.0 if unavoidable_m is None else unavoidable_m
-        if (intrusion_m <= allowed_m).all():
-            return wanted
+        allowed_m = np.maximum(model.intrusion_m(start_rad), model.intrusion_m(measured_rad))
+        chosen = {name: self.limiters[name].braking_velocity() for name in wanted}
         for name, velocity in wanted.items():
             for share in (1.0, 0.5):
                 trial = chosen | {name: chosen[name] + share * (velocity - chosen[name])}
-                found_m = self._intrusion_m(model, trial, measured_rad)
-                if found_m is None or (found_m <= allowed_m).all():
+                obstacle = model.first_obstacle(self._path(model, trial, start_rad, measured_rad), allowed_m)
+                if not obstacle:
                     chosen = trial
                     break
-                self.limiters[name].limiting = f"collision: {model.labels[int((found_m - allowed_m).argmax())]}"
+                self.limiters[name].limiting = f"collision: {obstacle}"
         return chosen
 
-    def _intrusion_m(self, model: CollisionModel, velocities: Mapping[str, Array], measured_rad: Array) -> Array | None:
-        """Of a step at these velocities and of braking after it."""
-        start_rad = model.stack({name: limiter.position_rad for name, limiter in self.limiters.items()})
-        velocity_rad_s = model.stack(
-            {name: velocities.get(name, each.velocity_rad_s) for name, each in self.limiters.items()}
-        )
-        deceleration = np.copysign(self._acceleration_rad_s2, velocity_rad_s)
-        stop_s = velocity_rad_s / deceleration
-        # A step and the braking steps after it cover the same ground as smooth braking from this speed.
+    def _path(
+        self, model: CollisionModel, velocities: Mapping[str, Array], start_rad: Array, measured_rad: Array
+    ) -> Iterator[Array]:
+        """Poses along a step at these velocities and the braking after it, the far end first."""
+        moving = {name: velocities.get(name, limiter.velocity_rad_s) for name, limiter in self.limiters.items()}
+        velocity_rad_s = model.stack(moving)
+        half_braking = np.copysign(self._acceleration_rad_s2, velocity_rad_s) / 2
+        # A step and the braking steps after it cover the same ground as smooth braking over this time.
+        stop_s = np.abs(velocity_rad_s) / self._acceleration_rad_s2
         stop_s += np.minimum(stop_s, self._dt_s / 2)
-        travel_rad = 0.5 * deceleration * stop_s * stop_s
+        travel_rad = half_braking * stop_s * stop_s
         end_rad = start_rad + travel_rad
-        path_rad = [end_rad, start_rad + velocity_rad_s * self._dt_s]
-        # The arm is fastest at the start of braking, at twice its mean speed.
-        count = math.ceil(2 * (np.abs(travel_rad) @ model.lever_m) / CHECK_SPACING_M)
-        if count > 1:
-            left_s = np.maximum(stop_s - np.arange(1, count)[:, None] * (stop_s.max() / count), 0)
-            path_rad.extend(end_rad - 0.5 * deceleration * left_s * left_s)
+        yield end_rad
         gap_rad = end_rad - measured_rad
-        count = math.ceil((np.abs(gap_rad) @ model.lever_m) / CHECK_SPACING_M)
-        path_rad.extend(measured_rad + gap_rad * (step / count) for step in range(1, count))
-        return model.intrusion_m(path_rad)
+        travel_m, gap_m = (np.abs((travel_rad, gap_rad)) @ model.lever_m).tolist()
+        if travel_m > CHECK_SPACING_M:
+            # Times before the end of braking, chosen so that the poses are evenly spaced.
+            longest_s = stop_s.max()
+            left_rad = half_braking * np.maximum(stop_s - longest_s * (1 - _GRID[:, None]), 0) ** 2
+            marks_m = np.arange(CHECK_SPACING_M, travel_m, CHECK_SPACING_M)
+            shares = np.interp(marks_m, np.abs(left_rad) @ model.lever_m, _GRID)
+            yield from end_rad - half_braking * np.maximum(stop_s - longest_s * (1 - shares[:, None]), 0) ** 2
+        count = math.ceil(gap_m / CHECK_SPACING_M)
+        for step in range(1, count):
+            yield end_rad - gap_rad * (step / count)

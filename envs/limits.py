@@ -9,6 +9,7 @@ from hw.arm import JointLimits
 
 # Keeps rounding from carrying a command past a limit.
 _INSIDE = 1e-9
+_FEEDBACK_JITTER_S = 0.025
 _SIDES = np.array([[-1.0], [1.0]])
 
 
@@ -47,6 +48,7 @@ class JointLimiter:
         self.position_rad = self._target_rad = np.array(joints_rad, float)
         self.velocity_rad_s = self._target_step_rad = np.zeros_like(self.position_rad)
         self.limiting = ""  # The limit that changed the last target, if any.
+        self._measured_rad, self._measured_rad_s = self.position_rad, self.velocity_rad_s
         self.update_box()
 
     def update_box(self, measured_rad: Array | None = None) -> None:
@@ -54,15 +56,22 @@ class JointLimiter:
 
         `cap_rad_s` is the highest speed downward (row 0) and upward (row 1), acceleration aside.
         """
-        self._room_rad = self._range_rad - _SIDES * self.position_rad
-        room_rad = self._room_rad
+        room_rad = self._room_rad = self._range_rad - _SIDES * self.position_rad
+        outward_rad_s, lead_rad = _SIDES * self.velocity_rad_s, None
         if measured_rad is not None and self._max_lead_rad < np.inf:
-            room_rad = np.minimum(room_rad, _SIDES * (measured_rad - self.position_rad) + self._max_lead_rad - _INSIDE)
+            self._measured_rad_s = (self._measured_rad_s + (measured_rad - self._measured_rad) / self._dt_s) / 2
+            self._measured_rad = measured_rad
+            lead_rad = np.maximum(_SIDES * (measured_rad - self.position_rad) + self._max_lead_rad - _INSIDE, 0)
+            # A joint that is moving makes room while the command brakes.
+            coasting_rad = np.maximum(_SIDES * self._measured_rad_s, 0) ** 2 / (2 * self.limits.acceleration_rad_s2)
+            spare_rad = lead_rad - np.maximum(outward_rad_s, 0) * _FEEDBACK_JITTER_S
+            room_rad = np.minimum(room_rad, np.where(spare_rad > 0, spare_rad + coasting_rad, 0))
         self.cap_rad_s = np.minimum(self._braking_speed(np.maximum(room_rad, 0)), self._speed_rad_s)
-        outward_rad_s = _SIDES * self.velocity_rad_s
-        box = np.maximum(
-            np.minimum(self.cap_rad_s, outward_rad_s + self._change_rad_s), outward_rad_s - self._change_rad_s
-        )
+        box = np.minimum(self.cap_rad_s, outward_rad_s + self._change_rad_s)
+        box = np.maximum(box, outward_rad_s - self._change_rad_s)
+        if lead_rad is not None:
+            # Should a fast joint halt at once, its command does too: the lead limit wins over the acceleration limit.
+            box = np.clip(box, -lead_rad[::-1] / self._dt_s, lead_rad / self._dt_s)
         self.box_rad_s: Array = box
         self.low_rad_s: Array = -box[0]
         self.high_rad_s: Array = box[1]

@@ -15,10 +15,9 @@ from twin.motion import MAX_DURATION_S, Motion
 Seconds = Annotated[Positive, Field(le=MAX_DURATION_S)]
 Metres = Annotated[Number, Field(ge=-MAX_POSITION_M, le=MAX_POSITION_M)]
 Degrees = Annotated[Number, Field(ge=-180, le=180)]
-FaultKind = (
-    ArmFault
-    | Literal["stale_input", "grip_release", "bad_quaternion", "solver_failure", "interrupt", "terminate", "exception"]
-)
+FaultKind = Literal[
+    ArmFault, "stale_input", "grip_release", "bad_quaternion", "solver_failure", "interrupt", "terminate", "exception"
+]
 
 
 class Move(Section):

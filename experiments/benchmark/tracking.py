@@ -49,7 +49,6 @@ def sped_up(scenario: Scenario, factor: float, rate_hz: float) -> Scenario:
 
 
 def _open(rig: Rig, arm: str, condition: Condition, setting: Setting) -> tuple[ArmEnv, Solver]:
-    logging.getLogger("twin").setLevel(logging.ERROR)
     if setting.method != OURS:
         # The peers do not steer round obstacles, so the guard's braking would only count against them.
         rig = rig.model_copy(update={"collisions": rig.collisions.model_copy(update={"enabled": False})})
@@ -82,7 +81,7 @@ def compare(rig: Rig, arm: str, conditions: Sequence[Condition], hold_count: int
     """For each condition, every method at the setting with its lowest product of the two errors; ours first."""
     # The vendor's solver knows its own arm only.
     tried = [each for each in settings() if each.method != "rm_algo_ik_remote" or rig.arm(arm).robot.name == "rm75"]
-    with ProcessPoolExecutor(jobs) as pool:
+    with ProcessPoolExecutor(jobs, initializer=logging.disable) as pool:
         for condition in conditions:
             best: dict[str, tuple[Setting, Score]] = {}
             for setting, job in [(each, pool.submit(_score, rig, arm, condition, each)) for each in tried]:

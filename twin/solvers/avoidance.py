@@ -26,7 +26,7 @@ class Avoidance:
         self._shares = -np.expm1(-horizon.block_end_s / APPROACH_S)[:, None] / len(driven)
 
     def rows(self, arms: Mapping[str, ArmState], activity: float) -> tuple[Array, Array] | None:
-        """`A` and `b` of `A plan + b >= 0`, in metres, or None if nothing is near."""
+        """`A` and `b` of `A plan + b >= 0`, in millimetres, or None if nothing is near."""
         model, limiter, horizon = self._model, arms[self._arm].limiter, self._horizon
         near = model.nearby(model.stack({name: arm.limiter.resting_rad() for name, arm in arms.items()}))
         if near is None:
@@ -43,7 +43,8 @@ class Avoidance:
         braking_s = np.maximum(np.abs(velocity_rad_s) / limiter.limits.acceleration_rad_s2 - self._dt_s / 2, 0)
         rest_by_plan = horizon.command_by_plan[:, :, None] + horizon.velocity_by_plan[:, :, None] * braking_s
         matrix = (rest_by_plan[:, None] * gradient[:, None]).reshape(BLOCKS * len(kept), -1)
-        return matrix, (horizon.block_end_s[:, None] * (gradient @ velocity_rad_s) + self._shares * spare_m).ravel()
+        offsets_m = horizon.block_end_s[:, None] * (gradient @ velocity_rad_s) + self._shares * spare_m
+        return matrix * 1e3, offsets_m.ravel() * 1e3
 
     def label(self, row: int) -> str:
         return f"collision: {self._model.labels[self._pairs[row % len(self._pairs)]]}"

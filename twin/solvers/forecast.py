@@ -11,12 +11,12 @@ from twin.solvers.horizon import Tuning
 METRES_PER_RADIAN = 0.3  # What an orientation error is worth beside a position error.
 USUAL_SPEED_M_S = 0.2
 USUAL_TURN_RAD_S = 0.7
-LEAD_RAD_PER_M = 7.0
-PERSISTENCE_S = 0.25  # How long a hand keeps its velocity.
+LEAD_RAD_PER_M = 8.0
+PERSISTENCE_S = 0.2  # How long a hand keeps its velocity.
 # A change of velocity well past these, absolute plus relative, is more likely a glitch than a hand.
 SURPRISE_M_S, SURPRISE_SHARE = 0.03, 0.5
 SURPRISE_GAIN = 0.05
-NOISE_M_S = 0.05  # Jitter of this size halves the filter's gain.
+NOISE_M_S = 0.08  # Jitter of this size halves the filter's gain.
 NOISE_MEMORY_S = 0.5
 
 

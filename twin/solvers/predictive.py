@@ -24,6 +24,8 @@ ELBOW = 3
 ELBOW_BEND_RAD = math.radians(4)  # It stays this far from straight, so it cannot flip. That costs 0.3 mm of reach.
 WEAK_M_RAD = 0.03  # Joint directions that move the TCP less than this are spare or singular.
 ERROR_DAMPING = 0.006  # More damping there under a large error, where the linear model is poor.
+RESIDUAL_DAMPING = 0.4  # On every joint, per metre of error that the plan cannot remove.
+PROGRESS_M_S = 0.0003  # A blocked arm that gains less than this on a still target is brought to rest.
 MAX_ERROR_M = 0.2
 PLAN_TRUST = 0.7  # How far along the last plan the kinematics are linearised.
 POSTURE_SPEED_RAD_S = 0.5
@@ -31,7 +33,8 @@ ACTIVE_SPEED_M_S = 0.1  # Posture motion is in proportion to the target's speed,
 SLOW_WORK_S = 0.07  # The interval of posture and drift updates.
 STILL_RAD = math.radians(0.005)
 DRIFT_DEADBAND_RAD, MAX_DRIFT_RAD = math.radians(0.02), math.radians(0.5)
-SLACK_WEIGHT = 300.0
+# The QP solver's tolerance grows with the spread of the weights, so the slack gets a usual weight and a small unit.
+SLACK_WEIGHT, SLACK_UNIT_MM = 0.01, 0.03
 _WEIGHTS = np.array([1, 1, 1, *[METRES_PER_RADIAN] * 3])
 
 
@@ -60,7 +63,7 @@ class PredictiveSolver(Solver):
         self._node_weights = horizon.node_weights[:, None] * _WEIGHTS
         self._error_by_plan = self._node_weights[:, :, None, None] * horizon.joints_by_plan[:, None]
         self._speed_by_plan = (horizon.block_weights[:, None] * horizon.velocity_by_plan)[:, None, :, None]
-        self._weak_floor, self._damping = WEAK_M_RAD**2 * np.eye(count), horizon.tuning.damping * np.eye(count)
+        self._identity = np.eye(count)
         self._build_problem(count)
 
     def _add(self, matrix: Array, soft: bool = False) -> Any:
@@ -69,13 +72,14 @@ class PredictiveSolver(Solver):
         expression.A, expression.b = matrix, np.zeros(len(matrix))
         constraint = self._problem.add_constraint(expression == 0.0 if soft else expression >= 0.0)
         if soft:
-            constraint.configure("soft", 1e6)  # Lifts the costs well clear of the QP solver's tolerances.
+            constraint.configure("soft", 1.0)
         return constraint.expression
 
     def _build_problem(self, count: int) -> None:
         horizon, size, errors = self._horizon, BLOCKS * count, 6 * NODES
         self._problem = problem = placo.Problem()
         problem.use_sparsity = problem.rewrite_equalities = False
+        problem.regularization = 0.0  # Every unknown has a cost of its own, smaller than Placo's default.
         self._variable = problem.add_variable(size + 1)
         effort = np.diag([*(horizon.tuning.effort * horizon.block_weights).repeat(count), SLACK_WEIGHT])
         self._cost = cost = self._add(np.vstack([np.zeros((errors + size, size + 1)), effort]), soft=True)
@@ -91,7 +95,8 @@ class PredictiveSolver(Solver):
         self._was_near = False
 
     def reset(self, joints_rad: Array) -> None:
-        self._state[:] = 0
+        self._state[:] = self._error_offsets[:] = 0
+        self._error_m = self._settling = 0.0
         self._servo.reset(joints_rad)
         self._forecast.reset(self._kinematics.tcp_pose(joints_rad))
         self._cycle, self._last_rad = 0, np.array([joints_rad, joints_rad])
@@ -128,7 +133,9 @@ class PredictiveSolver(Solver):
         low_rad_s, high_rad_s, elbow_held = self._set_bounds(limiter)
         near = self._avoidance.rows(arms, activity) if self._avoidance else None
         if near or self._was_near:
-            matrix, offsets = (np.column_stack([near[0], np.ones(len(near[1]))]), near[1]) if near else self._no_rows
+            matrix, offsets = (
+                (np.column_stack([near[0], np.full(len(near[1]), SLACK_UNIT_MM)]), near[1]) if near else self._no_rows
+            )
             self._clearance.A, self._clearance.b, self._was_near = matrix, offsets, bool(near)
 
         self._problem.solve()
@@ -144,8 +151,9 @@ class PredictiveSolver(Solver):
         """What depends on the pose alone changes little from one cycle to the next."""
         tuning, limiter, weighted = self._horizon.tuning, arm.limiter, jacobian * _WEIGHTS[:, None]
         # A soft projector onto the spare direction, and onto any that a singularity is taking away.
-        spare = WEAK_M_RAD**2 * np.linalg.inv(weighted.T @ weighted + self._weak_floor)
-        self._weak = spare * (tuning.weak_damping + ERROR_DAMPING * math.sqrt(error_m)) + self._damping
+        spare = WEAK_M_RAD**2 * np.linalg.inv(weighted.T @ weighted + WEAK_M_RAD**2 * self._identity)
+        damping = (tuning.damping + self._blocked_damping(error_m)) * self._identity
+        self._weak = spare * (tuning.weak_damping + ERROR_DAMPING * math.sqrt(error_m)) + damping
         self._speed_rows[:] = (self._speed_by_plan * self._weak[:, None]).reshape(self._speed_rows.shape)
         # The elbow's nudge matters only when the arm is straight, where the cost is level both ways.
         ahead_rad = (joints_rad + limiter.position_rad) / 2
@@ -161,6 +169,15 @@ class PredictiveSolver(Solver):
             missed_rad = np.clip(now_rad[0] - now_rad[1], -MAX_DRIFT_RAD, MAX_DRIFT_RAD) - self._drift_rad
             self._drift_rad += 0.1 * missed_rad * (np.abs(missed_rad) > DRIFT_DEADBAND_RAD)
         self._last_rad = now_rad
+
+    def _blocked_damping(self, error_m: float) -> float:
+        """A target that cannot be reached bends the cost in ways that the linear model misses, which would chatter."""
+        left = self._error_rows[-6:] @ self._plan.ravel() + self._error_offsets[-1]
+        residual_m = math.hypot(*left.tolist()) / self._horizon.node_weights[-1]
+        gained_m_s, self._error_m = abs(self._error_m - error_m) / SLOW_WORK_S, error_m
+        stalled = self._forecast.speed_m_s < 0.002 and residual_m > 0.5 * error_m > 1e-4 and gained_m_s < PROGRESS_M_S
+        self._settling = min(2 * self._settling + 0.01, 2.0) if stalled else self._settling / 4
+        return float(RESIDUAL_DAMPING * residual_m + self._settling)
 
     def _set_bounds(self, limiter: JointLimiter) -> tuple[Array, Array, bool]:
         """The guard's box for this cycle, with the elbow's floor; returns it, and whether the elbow is at that floor."""
@@ -184,9 +201,9 @@ class PredictiveSolver(Solver):
         self, limiter: JointLimiter, velocity_rad_s: Array, near: tuple[Array, Array] | None, stretched: bool
     ) -> str:
         if near and self._avoidance:
-            spare_m = (near[0] @ self._plan.ravel() + near[1])[: 2 * len(near[1]) // BLOCKS]
-            if spare_m.min() < 1e-7:
-                return self._avoidance.label(int(spare_m.argmin()))
+            spare_mm = (near[0] @ self._plan.ravel() + near[1])[: 2 * len(near[1]) // BLOCKS]
+            if spare_mm.min() < 1e-3:
+                return self._avoidance.label(int(spare_mm.argmin()))
         if stretched:
             return "out of reach"
         return limiter.bound_by(velocity_rad_s)

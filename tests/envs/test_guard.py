@@ -1,0 +1,139 @@
+import re
+
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+from assets.rig_file import load_rig
+from envs.collisions import CollisionModel
+from envs.env import ArmEnv, Command
+from envs.guard import Guard
+from envs.limits import JointLimiter, joint_limits
+from experiments import soak
+from tests.vendor import LINKS, link_meshes
+
+DOWN = np.radians([0, 25, 0, 80, 0, 75, 0])
+SPOKE = np.radians([0, 90, 0, 0, 0, 0, 0])
+
+
+def rig_with(*boxes, **collisions):
+    listed = [{"name": "plate", "pose": [*centre, 0, 0, 0, 1], "size_m": size} for centre, size in boxes]
+    return load_rig("default", {"collisions": {"boxes": listed, **collisions}})
+
+
+def drive(env, start, target, cycles=200):
+    """Returns the causes that were reported, and whether anything touched."""
+    env.reset(options={"start_rad": start})
+    causes, touched = set(), False
+    for _ in range(cycles):
+        env.advance({name: Command(joints) for name, joints in target.items()})
+        causes |= {state.limiter.limiting for state in env.states.values()}
+        touched |= bool(env.world.data.ncon)
+    return " ".join(causes), touched
+
+
+@pytest.mark.parametrize("servo", ["ideal", "slow"])
+@pytest.mark.parametrize(
+    ("start", "target_deg", "cause"),
+    [
+        (DOWN, [0, 90, 0, 60, 0, 30, 0], "right jaws near the table"),
+        (DOWN, [0, 25, 0, 135, 0, 120, 0], "near right (base_link|link_1)"),
+        (np.radians([0, 70, 0, 0, 0, 0, 0]), [170, 70, 0, 0, 0, 0, 0], "left .* near right"),
+        (SPOKE, [-170, 90, 0, 0, 0, 0, 0], "near box 'plate'"),
+    ],
+)
+def test_it_brakes_for_joint_commands(servo, start, target_deg, cause):
+    plate = ((0, -1.1, 0.24), (0.002, 0.1, 0.3))  # Thin, and met at full speed.
+    causes, touched = drive(
+        ArmEnv(rig=rig_with(plate), servo=servo), {"right": start}, {"right": np.radians(target_deg)}
+    )
+    assert re.search(cause, causes)
+    assert not touched
+
+
+def test_the_jaws_can_come_within_millimetres_of_the_table():
+    env = ArmEnv()
+    drive(env, {"right": DOWN}, {"right": np.radians([0, 60, 0, 60, 0, 60, 0])})
+    assert 0.008 < env.world.tcp_pose("right")[2] < 0.015
+
+
+def test_an_arm_that_starts_inside_a_margin_can_leave_but_not_go_deeper():
+    start = np.radians([0, 57, 0, 61, 0, 62, 0])
+    env = ArmEnv()
+    env.reset(options={"start_rad": {"right": start}})
+    env = ArmEnv(rig=rig_with(table_height_m=float(env.world.tcp_pose("right")[2]) - 0.0095))
+    drive(env, {"right": start}, {"right": start + np.radians([0, 5, 0, 0, 0, 0, 0])}, 20)
+    assert env.states["right"].sent_rad == pytest.approx(start, abs=1e-9)
+    drive(env, {"right": start}, {"right": DOWN}, 120)
+    assert env.states["right"].sent_rad == pytest.approx(DOWN)
+
+
+def test_one_arm_goes_on_while_the_other_is_blocked():
+    env, free = ArmEnv(arm="both"), np.radians([60, 10, 0, 60, 0, 40, 0])
+    drive(env, {"left": DOWN, "right": DOWN}, {"left": free, "right": np.radians([0, 90, 0, 60, 0, 30, 0])}, 80)
+    alone = JointLimiter(env.limits["left"], 1 / 90)
+    alone.reset(DOWN)
+    assert env.states["left"].sent_rad == pytest.approx([alone.step(free) for _ in range(80)][-1])
+    assert "table" in env.states["right"].limiter.limiting
+
+
+def guard_at(rig, joints, velocity):
+    limiter = JointLimiter(joint_limits(rig.arm("right")), rig.dt_s)
+    limiter.reset(joints)
+    limiter.velocity_rad_s = np.array([velocity, 0, 0, 0, 0, 0, 0.0])
+    limiter.update_box()
+    return Guard(rig, {"right": limiter}), limiter
+
+
+def turned(degrees):
+    return SPOKE + np.radians([degrees, 0, 0, 0, 0, 0, 0])
+
+
+def test_an_obstacle_between_the_lagging_arm_and_its_command_holds_the_command():
+    rig = rig_with(((0.75, -0.35, 0.24), (0.05, 0.002, 0.1)))
+    for measured_deg, blocked in ((-30, False), (30, True)):
+        guard, limiter = guard_at(rig, turned(-30), 0)
+        guard.apply({"right": turned(-60)}, {"right": turned(measured_deg)})
+        assert ("plate" in limiter.limiting) == blocked
+
+
+def test_an_obstacle_that_only_the_braking_path_meets_holds_the_command():
+    guard, limiter = guard_at(rig_with(((0.75, -0.35, 0.24), (0.05, 0.002, 0.1))), turned(15), -3)
+    guard.apply({"right": turned(-170)}, {"right": turned(-30)})
+    assert "plate" in limiter.limiting
+
+
+def test_distance_gradients_match_finite_differences():
+    model = CollisionModel(rig_with(), ["left", "right"], reach_m=0.3)
+    joints = np.radians([-60, 40, 10, 70, 20, 60, 0, 70, 35, -10, 80, 15, 50, 30])
+    near, step = model.nearby(joints), 1e-7 * np.random.default_rng(0).normal(size=14)
+    moved = model.nearby(joints + step)
+    assert len(near.pairs) > 20
+    assert np.median(np.abs(moved.spare_m - near.spare_m - near.gradient_m_rad @ step)) < 1e-12
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_hostile_targets_pass_no_limit_and_touch_nothing(seed):
+    found = soak.episode(seed)
+    assert soak.faults(found) == {}
+    assert found["avoiding"] > 50
+
+
+def test_the_vendors_meshes_stay_clear_too(shared):
+    meshes, gaps_m, cycles = link_meshes(shared), [], iter(range(10**6))
+
+    def watch(env):
+        if next(cycles) % 50:
+            return
+        bodies = {
+            (arm, i): env.world.data.body(f"{arm}/{link}") for arm in env.rig.arms for i, link in enumerate(LINKS)
+        }
+        clouds = {key: meshes[key[1]] @ body.xmat.reshape(3, 3).T + body.xpos for key, body in bodies.items()}
+        gaps_m.extend(cloud[:, 2].min() for key, cloud in clouds.items() if key[1])
+        for (arm, link), cloud in clouds.items():
+            others = [each for key, each in clouds.items() if key > (arm, link + 1)]
+            if others:
+                gaps_m.append(KDTree(cloud).query(np.vstack(others), distance_upper_bound=0.02)[0].min())
+
+    soak.episode(7, watch)
+    assert min(gaps_m) > 0.005

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from assets.rig_file import load_rig
+from assets.servo import SERVO_PRESETS
+from envs.limits import JointLimiter, joint_limits, stricter
+from envs.servo_model import ServoModel
+from tests.checks import assert_within_limits
+
+DT = 1 / 90
+LIMITS = joint_limits(load_rig("default").arm("right"))
+
+
+def follow(targets, start=0.0, **options):
+    limiter = JointLimiter(LIMITS, DT, **options)
+    limiter.reset(np.zeros(7) + start)
+    return np.array([limiter.position_rad, *(limiter.step(np.zeros(7) + target) for target in targets)]), limiter
+
+
+@given(st.lists(st.tuples(st.floats(-10, 10) | st.floats(), st.integers(1, 120)), min_size=1, max_size=6))
+def test_no_target_takes_a_command_past_a_limit(spans):
+    commands, _ = follow([target for target, count in spans for _ in range(count)])
+    assert_within_limits(commands, LIMITS)
+
+
+def test_a_stream_inside_the_limits_passes_unchanged():
+    targets = 0.5 * (1 - np.cos(3 * np.arange(1, 400) * DT))
+    commands, limiter = follow(targets)
+    assert commands[1:, 0] == pytest.approx(targets, abs=1e-12)
+    assert limiter.limiting == ""
+
+
+@pytest.mark.parametrize("size", [0.001, 0.05, 2.0])
+def test_a_jump_is_reached_in_the_least_time_without_overshoot(size):
+    commands, _ = follow([size] * 150)
+    speed, acceleration = LIMITS.speed_rad_s[0], LIMITS.acceleration_rad_s2[0]
+    least_s = (
+        2 * np.sqrt(size / acceleration) if size < speed**2 / acceleration else size / speed + speed / acceleration
+    )
+    assert commands.max() <= size + 1e-12
+    assert commands[int(least_s / DT) + 1] == pytest.approx(size)
+
+
+def test_a_ramp_is_caught_only_with_feed_forward():
+    targets = np.arange(1, 120) * DT
+    assert follow(targets)[0][-1] == pytest.approx(targets[-1])
+    assert follow(targets, feed_forward=False)[0][-1, 0] < targets[-1] - 0.05
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_joint_outside_its_range_stays_or_comes_back(side):
+    outside = side * (LIMITS.upper_rad + 0.03)
+    assert (follow([outside] * 5, outside)[0] == outside).all()
+    assert (follow([outside * 2] * 5, outside)[0] == outside).all()
+    assert follow([0.0] * 300, outside)[0][-1] == pytest.approx(0)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_commands_stay_near_a_blocked_arm(side):
+    limiter = JointLimiter(LIMITS, DT, max_lead_rad=0.1)
+    for _ in range(60):
+        limiter.update_box(np.zeros(7))
+        assert np.abs(limiter.commit(limiter.velocity_for(np.full(7, side)))).max() <= 0.1
+    assert limiter.position_rad == pytest.approx(side * 0.1)
+    assert limiter.limiting.endswith("lead")
+
+
+@pytest.mark.parametrize(("preset", "peak_deg_s"), [("fast", 90), ("slow", 15)])
+def test_a_moving_arm_keeps_every_limit_under_late_feedback_and_a_halted_one_keeps_the_lead(preset, peak_deg_s):
+    limiter, rng = JointLimiter(LIMITS, DT, np.radians(10)), np.random.default_rng(0)
+    servo, joints, commands = ServoModel(SERVO_PRESETS[preset], DT, np.zeros(7)), [np.zeros(7)] * 2, [np.zeros(7)]
+    for cycle in range(120):
+        limiter.update_box(measured := joints[-rng.integers(1, 3)])
+        commands.append(limiter.commit(limiter.velocity_for(np.full(7, 2.2))))
+        assert np.degrees(commands[-1] - measured).max() <= 10
+        joints.append(servo.step(commands[-1]) if cycle < 60 else joints[-1])
+    assert_within_limits(np.array(commands[:60]), LIMITS)
+    assert np.degrees(np.diff(commands, axis=0).max()) * 90 > peak_deg_s
+
+
+def test_a_command_far_from_the_arm_brakes_within_the_limit_when_it_is_heading_back():
+    _, limiter = follow([3.0] * 30, max_lead_rad=0.1)
+    before = limiter.velocity_rad_s
+    limiter.update_box(np.full(7, 2.0))
+    assert limiter.velocity_for(np.zeros(7)) == pytest.approx(before - LIMITS.acceleration_rad_s2 * DT)
+
+
+@pytest.mark.parametrize(
+    ("target", "cycles", "cause"),
+    [(6.0, 2, "acceleration"), (6.0, 70, "speed"), (9.0, 400, "range"), (np.nan, 1, "invalid target")],
+)
+def test_it_says_what_limits(target, cycles, cause):
+    _, limiter = follow([[0] * 6 + [target]] * cycles)
+    assert limiter.limiting.endswith(cause)
+    assert limiter.bound_by(limiter.high_rad_s if cause == "range" else limiter.velocity_rad_s) == (
+        f"joint 7 {cause}" if cause in ("speed", "range") else ""
+    )
+
+
+def test_the_stricter_limit_wins():
+    limits = {"speed_deg_s": 400, "upper_deg": [170, 200, 170, 130, 170, 120, 90]}
+    rig = joint_limits(load_rig("default", {"arms": {"right": {"limits": limits}}}).arm("right"), 0.5)
+    assert np.degrees(rig.upper_rad[:2]) == pytest.approx([170, 130])
+    assert rig.speed_rad_s == pytest.approx(1.57)
+    other = LIMITS._replace(lower_rad=LIMITS.lower_rad / 2)
+    assert np.array(stricter(rig, other)) == pytest.approx(np.array([other.lower_rad, *rig[1:]]))
