@@ -1,0 +1,52 @@
+"""Makes an arm on joint springs behave like the delay and lag that the predictive solver plans with."""
+
+import math
+
+import numpy as np
+import pinocchio as pin
+
+from assets.robot import Impedance
+from assets.schema import Array
+from assets.servo import Servo
+from envs.kinematics import Kinematics
+
+# Every swing decays faster by half of this. On the FR3, 4 to 14 are stable behind the `ideal` and `fast` servos.
+DAMPING_1_S = 8.0
+# A larger offset would need more acceleration than the guard allows, come late, and feed the swing.
+MAX_OFFSET_RAD = 0.02
+# Past this error the plan itself takes all the acceleration, or works at the end of the arm's reach.
+FADE_M = 0.05
+
+
+def behind_springs(servo: Servo, law: Impedance) -> Servo:
+    """At a steady speed, a joint trails its goal by damping over stiffness."""
+    lag_s = np.divide(law.damping_nms_rad, law.stiffness_nm_rad) + servo.lag_s
+    return Servo.model_construct(delay_s=servo.delay_s, lag_s=tuple(lag_s.tolist()))
+
+
+class SwingDamper:
+    """The arm's inertia makes it swing about that lag. This offsets the command so that the springs brake the swing.
+
+    The torque is in proportion to the mass matrix, so light, fast modes get little of it and a delay cannot excite them.
+    """
+
+    def __init__(self, kinematics: Kinematics, law: Impedance, dt_s: float) -> None:
+        self._model, self._data, self._dt_s = kinematics.model, kinematics.model.createData(), dt_s
+        self._gain = DAMPING_1_S / np.array(law.stiffness_nm_rad)
+        self.reset()
+
+    def reset(self) -> None:
+        self.offset_rad = self.offset_rad_s = np.zeros(self._model.nv)
+        self._behind_rad: Array | None = None
+
+    def step(self, modelled_rad: Array, measured_rad: Array, error_m: float) -> Array:
+        """What to add to the commanded velocity in this cycle."""
+        behind_rad = modelled_rad - measured_rad
+        swing_rad_s = (behind_rad - (behind_rad if self._behind_rad is None else self._behind_rad)) / self._dt_s
+        self._behind_rad = behind_rad
+        offset_rad = self._gain * (pin.crba(self._model, self._data, measured_rad) @ swing_rad_s)
+        offset_rad /= math.hypot(1, np.linalg.norm(offset_rad) / MAX_OFFSET_RAD, (error_m / FADE_M) ** 2)
+        before_rad_s, self.offset_rad_s = self.offset_rad_s, (offset_rad - self.offset_rad) / self._dt_s
+        self.offset_rad = offset_rad
+        change_rad_s: Array = self.offset_rad_s - before_rad_s
+        return change_rad_s
