@@ -100,6 +100,8 @@ def tcp_path(env: ArmEnv, arm: str, scenario: Scenario) -> Array:
         core = Core(env)
         env.reset(options={"start_rad": {arm: scenario.start_rad}})
         poses = [cycle.arms[arm].tcp_pose for cycle in cycles(core, ScenarioInput({arm: scenario}, env))]
+        if core.arms[arm].failed_solves:
+            raise SystemExit(f"MISS  {scenario.path}: the solver failed")
         if env.stops:
             raise SystemExit(f"MISS  {scenario.path}: stopped by {env.stops[0].reason}")
         return np.array([*poses[1:], core.views()[arm].tcp_pose])
@@ -211,6 +213,8 @@ def measure_soak(options: Options, rig: Rig) -> bool:
         bare = _bare_loop(rig, (left, right), min(options.seconds, 60))
     if summary.exit_code:
         return report(False, f"soak: ended after {summary.duration_s:.0f} s by {summary.ended_by}")
+    if any(arm.failed_solves for arm in summary.arms.values()):
+        return report(False, "soak: the solver failed")
     late = f"{summary.late_cycles} of {summary.cycles} cycles late; {_jitter(sends.times_s, rig.dt_s)}"
     met = report(summary.late_cycles < MAX_LATE_SHARE * summary.cycles, f"soak, two arms: {late}")
     print(f"      bare SDK loop: {bare}")
