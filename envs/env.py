@@ -197,7 +197,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         if feedback is None:
             return "no feedback" if state.joints_rad is not None or now_s - self._reset_s > timeout_s else ""
         joints_rad = feedback.joints_rad
-        if joints_rad.shape != state.limiter.position_rad.shape or not np.isfinite(joints_rad).all():
+        if joints_rad.shape != state.limiter.position_rad.shape or not math.isfinite(sum(joints_rad.tolist())):
             return "malformed feedback"
         state.feedback_age_s = now_s - feedback.time_s
         if state.feedback_age_s > timeout_s:

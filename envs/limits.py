@@ -1,5 +1,7 @@
 """The one implementation of the joint limits: position with braking distance, speed and acceleration."""
 
+import math
+
 import numpy as np
 
 from assets.rig import ArmConfig
@@ -89,6 +91,14 @@ class JointLimiter:
 
     def velocity_for(self, target_rad: Array) -> Array:
         """The next velocity toward this target. Call it once per cycle."""
+        if self._feed_forward and not self.limiting:
+            # The usual case, and the rest would give the same answer more slowly.
+            step_rad = target_rad - self.position_rad
+            low_rad, high_rad = self.low_rad_s * self._dt_s, self.high_rad_s * self._dt_s
+            allowed_rad = np.minimum(np.maximum(step_rad, low_rad), high_rad)
+            if math.dist(allowed_rad.tolist(), step_rad.tolist()) < 1e-12:
+                self._target_rad, self._target_step_rad = target_rad, step_rad
+                return allowed_rad / self._dt_s
         if not np.isfinite(target_rad).all():
             self.limiting = "invalid target"
             return self.braking_velocity()
@@ -125,12 +135,12 @@ class JointLimiter:
     def bound_by(self, velocity_rad_s: Array) -> str:
         """The limit that this next velocity lies on, if any: a range or speed limit before an acceleration limit."""
         outward_rad_s = _SIDES * velocity_rad_s + 1e-7
-        for bound_rad_s in (self.cap_rad_s, self.box_rad_s):
-            index = int((outward_rad_s > bound_rad_s).argmax())
-            if outward_rad_s.flat[index] > bound_rad_s.flat[index]:
-                side, joint = divmod(index, len(velocity_rad_s))
-                return self.cause(joint, bool(side))
-        return ""
+        on_box = (outward_rad_s > self.box_rad_s).ravel().tolist()
+        if True not in on_box:
+            return ""
+        on_cap = (outward_rad_s > self.cap_rad_s).ravel().tolist()
+        side, joint = divmod((on_cap if True in on_cap else on_box).index(True), len(velocity_rad_s))
+        return self.cause(joint, bool(side))
 
     def resting_rad(self) -> Array:
         """Where the commands end if every joint brakes from the next cycle on."""

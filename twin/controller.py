@@ -34,8 +34,8 @@ class ArmController:
         self._kinematics = Kinematics(config)
         self._tcp_limiter = TcpLimiter(config.workspace, rig.dt_s, speed_scale)
         chain = config.robot.chain
-        self._lower_rad, self._upper_rad = chain.lower_rad - 1e-6, chain.upper_rad + 1e-6
-        self._step_rad = chain.speed_rad_s * rig.dt_s * (solver.max_steps + 1e-6)
+        step_rad = chain.speed_rad_s * rig.dt_s * (solver.max_steps + 1e-6)
+        self._bounds_rad = np.column_stack([chain.lower_rad - 1e-6, chain.upper_rad + 1e-6, step_rad]).tolist()
         self._following_poses = False
         self._next_log_s = -math.inf
 
@@ -99,9 +99,11 @@ class ArmController:
         origin_rad = arm.measured_rad if self.solver.from_measured else arm.limiter.position_rad
         if joints_rad.shape != origin_rad.shape:
             raise SolveError("wrong number of joints")
-        # NaN fails both comparisons. A joint that is already outside its range may stay there.
-        low_rad = np.maximum(np.minimum(self._lower_rad, origin_rad), origin_rad - self._step_rad)
-        high_rad = np.minimum(np.maximum(self._upper_rad, origin_rad), origin_rad + self._step_rad)
-        if not ((joints_rad >= low_rad) & (joints_rad <= high_rad)).all():
+        # NaN fails every comparison. A joint that is already outside its range may stay there.
+        joints = zip(joints_rad.tolist(), origin_rad.tolist(), self._bounds_rad, strict=True)
+        if not all(
+            abs(new - old) <= step and (new >= low or new >= old) and (new <= high or new <= old)
+            for new, old, (low, high, step) in joints
+        ):
             raise SolveError("its result is not finite, or passes a position or speed limit")
         return joints_rad

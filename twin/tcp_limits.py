@@ -57,5 +57,8 @@ class TcpLimiter:
         return outside_m if self._box(outside_m, last_m) == outside_m else [*last_m[:2], z]
 
     def _box(self, point_m: list[float], last_m: list[float]) -> list[float]:
+        (x0, y0, z0), (x, y, z), (x1, y1, z1) = self._workspace.min_m, point_m, self._workspace.max_m
+        if x0 <= x <= x1 and y0 <= y <= y1 and z0 <= z <= z1:
+            return point_m
         sides = zip(point_m, last_m, self._workspace.min_m, self._workspace.max_m, strict=True)
         return [min(max(value, min(low, last)), max(high, last)) for value, last, low, high in sides]

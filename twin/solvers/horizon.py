@@ -20,13 +20,14 @@ class Tuning(NamedTuple):
     damping: float  # Weight of joint speed, m per rad/s.
     weak_damping: float  # The same, along directions that barely move the TCP.
     posture_gain: float  # rad²/s
+    persistence_s: float  # How long the target is expected to keep its velocity.
     lead_m: float  # How far past the latest target the forecast may reach.
     lead_growth: float  # The power of speed by which that grows above the usual speed.
 
 
 # A servo that lags needs a longer, calmer plan. Between and beyond these two the settings are interpolated.
-_PROMPT = Tuning(0.55, 0.033, 0.011, 0.45, 1e-5, 1e-4, 0.003, 2.3, 0.0105, 3.0)
-_SLUGGISH = Tuning(1.33, 0.07, 0.05, 1.45, 6e-5, 5e-3, 0.008, 0.85, 0.014, 0.5)
+_PROMPT = Tuning(0.55, 0.044, 0.011, 0.45, 1e-5, 1e-4, 0.003, 2.3, 0.13, 0.0105, 2.5)
+_SLUGGISH = Tuning(1.33, 0.07, 0.05, 1.45, 6e-5, 5e-3, 0.008, 0.85, 0.25, 0.014, 0.5)
 _PROMPT_S, _SLUGGISH_S = 0.05, 0.53
 
 

@@ -25,6 +25,7 @@ ELBOW_BEND_RAD = math.radians(4)  # It stays this far from straight, so it canno
 WEAK_M_RAD = 0.03  # Joint directions that move the TCP less than this are spare or singular.
 ERROR_DAMPING = 0.006  # More damping there under a large error, where the linear model is poor.
 RESIDUAL_DAMPING = 0.4  # On every joint, per metre of error that the plan cannot remove.
+BLOCKED_S = 0.1
 PROGRESS_M_S = 0.0003  # A blocked arm that gains less than this on a still target is brought to rest.
 MAX_ERROR_M = 0.2
 PLAN_TRUST = 0.7  # How far along the last plan the kinematics are linearised.
@@ -96,7 +97,7 @@ class PredictiveSolver(Solver):
 
     def reset(self, joints_rad: Array) -> None:
         self._state[:] = self._error_offsets[:] = 0
-        self._error_m = self._settling = 0.0
+        self._error_m = self._settling = self._blocked_s = 0.0
         self._servo.reset(joints_rad)
         self._forecast.reset(self._kinematics.tcp_pose(joints_rad))
         self._cycle, self._last_rad = 0, np.array([joints_rad, joints_rad])
@@ -174,10 +175,11 @@ class PredictiveSolver(Solver):
         """A target that cannot be reached bends the cost in ways that the linear model misses, which would chatter."""
         left = self._error_rows[-6:] @ self._plan.ravel() + self._error_offsets[-1]
         residual_m = math.hypot(*left.tolist()) / self._horizon.node_weights[-1]
+        self._blocked_s = self._blocked_s + SLOW_WORK_S if residual_m > 0.5 * error_m > 1e-4 else 0.0
         gained_m_s, self._error_m = abs(self._error_m - error_m) / SLOW_WORK_S, error_m
-        stalled = self._forecast.speed_m_s < 0.002 and residual_m > 0.5 * error_m > 1e-4 and gained_m_s < PROGRESS_M_S
+        stalled = self._forecast.speed_m_s < 0.002 and self._blocked_s > 0 and gained_m_s < PROGRESS_M_S
         self._settling = min(2 * self._settling + 0.01, 2.0) if stalled else self._settling / 4
-        return float(RESIDUAL_DAMPING * residual_m + self._settling)
+        return float(RESIDUAL_DAMPING * residual_m * (self._blocked_s > BLOCKED_S) + self._settling)
 
     def _set_bounds(self, limiter: JointLimiter) -> tuple[Array, Array, bool]:
         """The guard's box for this cycle, with the elbow's floor; returns it, and whether the elbow is at that floor."""
