@@ -6,7 +6,7 @@ arms:
     tool: franka_hand
     mount: [0, 0, 0, 0, 0, 0, 1]
     start_deg: [0, -20, 0, -135, 0, 115, 45]
-    workspace: {min_m: [-0.5, -0.85, 0.005], max_m: [0.9, 0.85, 1.2], cylinder_radius_m: 0.2}
+    workspace: {min_m: [-0.5, -0.85, 0.005], max_m: [0.9, 0.85, 1.2], cylinder_radius_m: 0.2, speed_m_s: 1.7}
     qp: {j3_reference_deg: 0, j4_min_deg: -35, j4_warn_deg: -50}  # The elbow is straight at -27 degrees.
     # GELLO's example assembly. It names no robot, so a real arm first needs `twin calibrate gello`.
     gello:

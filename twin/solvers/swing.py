@@ -10,12 +10,12 @@ from assets.schema import Array
 from assets.servo import Servo
 from envs.kinematics import Kinematics
 
-# Every swing decays faster by half of this. On the FR3, 4 to 14 are stable behind the `ideal` and `fast` servos.
+# Every swing decays faster by half of this. On the FR3, 4 is too little and 14 too much.
 DAMPING_1_S = 8.0
 # A larger offset would need more acceleration than the guard allows, come late, and feed the swing.
-MAX_OFFSET_RAD = 0.02
+MAX_OFFSET_RAD = 0.03
 # Past this error the plan itself takes all the acceleration, or works at the end of the arm's reach.
-FADE_M = 0.05
+FADE_M = 0.03
 
 
 def behind_springs(servo: Servo, law: Impedance) -> Servo:
@@ -27,7 +27,7 @@ def behind_springs(servo: Servo, law: Impedance) -> Servo:
 class SwingDamper:
     """The arm's inertia makes it swing about that lag. This offsets the command so that the springs brake the swing.
 
-    The torque is in proportion to the mass matrix, so light, fast modes get little of it and a delay cannot excite them.
+    The torque goes with the mass matrix, so light, fast modes get little of it, and a delay does not excite them.
     """
 
     def __init__(self, kinematics: Kinematics, law: Impedance, dt_s: float) -> None:
