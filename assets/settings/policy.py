@@ -18,7 +18,9 @@ Row = Annotated[StrictInt, Field(ge=0, le=1000)]
 class PolicySettings(Section):
     state_key: Key = ("observation/state",)
     # Camera name to key. These are the keys of openpi's LIBERO example.
-    image_keys: dict[str, Key] = Field({"cam_high": ("observation/image",), "cam_wrist": ("observation/wrist_image",)})
+    image_keys: dict[str, Key] = Field(
+        default={"cam_high": ("observation/image",), "cam_wrist": ("observation/wrist_image",)}
+    )
     prompt_key: Key = ("prompt",)
     actions_key: str = "actions"
     image_layout: Literal["hwc", "chw"] = "hwc"
