@@ -94,7 +94,8 @@ class CollisionModel:
         tool = rig.arm(name).tool
         points_m = np.vstack([self._anchors_m[self.slices[name]], self._data.site(f"{name}/tcp").xpos])
         lengths_m = np.linalg.norm(np.diff(points_m, axis=0), axis=1)
-        return np.cumsum(lengths_m[::-1])[::-1] + tool.stroke_m / 2 + tool.radius_m
+        levers_m: Array = np.cumsum(lengths_m[::-1])[::-1] + tool.stroke_m / 2 + tool.radius_m
+        return levers_m
 
     def stack(self, joints_rad: Mapping[str, Array]) -> Array:
         parts = [joints_rad[name] for name in self.slices]

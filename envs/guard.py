@@ -24,6 +24,7 @@ class Guard:
 
     def __init__(self, rig: Rig, limiters: Mapping[str, JointLimiter]) -> None:
         self.limiters, self._dt_s = limiters, rig.dt_s
+        self._measured_rad: Mapping[str, Array] = {}
         self._model = CollisionModel(rig, list(limiters)) if rig.collisions.enabled else None
         self._acceleration_rad_s2 = np.concatenate([each.limits.acceleration_rad_s2 for each in limiters.values()])
 
@@ -31,16 +32,27 @@ class Guard:
         """The commands for the arms that have a target. Each limiter's `limiting` says what changed its target."""
         velocities = {name: self.limiters[name].velocity_for(target) for name, target in targets_rad.items()}
         if self._model is not None:
-            velocities = self._avoid(self._model, velocities, self._model.stack(measured_rad))
-        return {name: self.limiters[name].commit(velocity) for name, velocity in velocities.items()}
+            # An arm that was just stopped is still moving.
+            coasting = {name: self._coasting(name, measured_rad[name]) for name in self.limiters.keys() - velocities}
+            velocities = self._avoid(self._model, velocities, coasting, self._model.stack(measured_rad))
+            self._measured_rad = measured_rad
+        return {name: self.limiters[name].commit(velocities[name]) for name in targets_rad}
 
-    def _avoid(self, model: CollisionModel, wanted: dict[str, Array], measured_rad: Array) -> dict[str, Array]:
+    def _coasting(self, name: str, measured_rad: Array) -> Array:
+        velocity_rad_s = (measured_rad - self._measured_rad.get(name, measured_rad)) / self._dt_s
+        # After a pause the last measurement is old, and the difference is no speed.
+        plausible: Array = velocity_rad_s * (np.abs(velocity_rad_s) < 2 * self.limiters[name].limits.speed_rad_s)
+        return plausible
+
+    def _avoid(
+        self, model: CollisionModel, wanted: dict[str, Array], coasting: dict[str, Array], measured_rad: Array
+    ) -> dict[str, Array]:
         start_rad = model.stack({name: limiter.position_rad for name, limiter in self.limiters.items()})
-        if all(map(model.is_clear, self._path(model, wanted, start_rad, measured_rad))):
+        if all(map(model.is_clear, self._path(model, wanted | coasting, start_rad, measured_rad))):  # shortcut
             return wanted
         # An arm that is already inside a margin may do whatever makes that no worse.
         allowed_m = np.maximum(model.intrusion_m(start_rad), model.intrusion_m(measured_rad))
-        chosen = {name: self.limiters[name].braking_velocity() for name in wanted}
+        chosen = coasting | {name: self.limiters[name].braking_velocity() for name in wanted}
         for name, velocity in wanted.items():
             for share in (1.0, 0.5):
                 trial = chosen | {name: chosen[name] + share * (velocity - chosen[name])}
@@ -55,8 +67,7 @@ class Guard:
         self, model: CollisionModel, velocities: Mapping[str, Array], start_rad: Array, measured_rad: Array
     ) -> Iterator[Array]:
         """Poses along a step at these velocities and the braking after it, the far end first."""
-        moving = {name: velocities.get(name, limiter.velocity_rad_s) for name, limiter in self.limiters.items()}
-        velocity_rad_s = model.stack(moving)
+        velocity_rad_s = model.stack(velocities)
         half_braking = np.copysign(self._acceleration_rad_s2, velocity_rad_s) / 2
         # A step and the braking steps after it cover the same ground as smooth braking over this time.
         stop_s = np.abs(velocity_rad_s) / self._acceleration_rad_s2
@@ -73,6 +84,16 @@ class Guard:
             marks_m = np.arange(CHECK_SPACING_M, travel_m, CHECK_SPACING_M)
             shares = np.interp(marks_m, np.abs(left_rad) @ model.lever_m, _GRID)
             yield from end_rad - half_braking * np.maximum(stop_s - longest_s * (1 - shares[:, None]), 0) ** 2
-        count = math.ceil(gap_m / CHECK_SPACING_M)
-        for step in range(1, count):
-            yield end_rad - gap_rad * (step / count)
+        yield from _chord(end_rad, gap_rad, gap_m)
+        if len(model.slices) > 1:  # shortcut
+            # Either arm may be stopped anywhere on its way while the other goes on to its end.
+            for joints in model.slices.values():
+                own_rad = np.zeros_like(gap_rad)
+                own_rad[joints] = gap_rad[joints]
+                yield from _chord(end_rad, own_rad, np.abs(own_rad) @ model.lever_m)
+
+
+def _chord(end_rad: Array, gap_rad: Array, gap_m: float) -> Iterator[Array]:
+    """Poses on the straight way back from the end, short of both ends."""
+    count = math.ceil(gap_m / CHECK_SPACING_M)
+    return (end_rad - gap_rad * (step / count) for step in range(1, count))

@@ -11,6 +11,7 @@ from hw.arm import JointLimits
 
 # Keeps rounding from carrying a command past a limit.
 _INSIDE = 1e-9
+RANGE_MARGIN_RAD = 2e-4  # So that a servo which settles on a command at the limit is still inside it.
 _FEEDBACK_JITTER_S = 0.025
 _SIDES = np.array([[-1.0], [1.0]])
 
@@ -39,7 +40,7 @@ class JointLimiter:
     ) -> None:
         self._feed_forward = feed_forward
         self.limits, self._dt_s, self._max_lead_rad = limits, dt_s, max_lead_rad
-        self._range_rad = np.array([-limits.lower_rad, limits.upper_rad]) - _INSIDE
+        self._range_rad = np.array([-limits.lower_rad, limits.upper_rad]) - RANGE_MARGIN_RAD
         self._speed_rad_s = limits.speed_rad_s * (1 - _INSIDE)
         self._change_rad_s = limits.acceleration_rad_s2 * dt_s * (1 - _INSIDE)
         self._change_rad = self._change_rad_s * dt_s
@@ -47,7 +48,8 @@ class JointLimiter:
 
     def reset(self, joints_rad: Array) -> None:
         """Start at rest at these joints."""
-        self.position_rad = self._target_rad = np.array(joints_rad, float)
+        self.position_rad: Array = np.array(joints_rad, float)
+        self._target_rad = self.position_rad
         self.velocity_rad_s = self._target_step_rad = np.zeros_like(self.position_rad)
         self.limiting = ""  # The limit that changed the last target, if any.
         self._measured_rad, self._measured_rad_s = self.position_rad, self.velocity_rad_s
@@ -87,16 +89,16 @@ class JointLimiter:
 
     def braking_velocity(self) -> Array:
         """The next velocity if every joint brakes as hard as it may."""
-        return np.minimum(np.maximum(self.low_rad_s, 0), self.high_rad_s)
+        velocity_rad_s: Array = np.minimum(np.maximum(self.low_rad_s, 0), self.high_rad_s)
+        return velocity_rad_s
 
     def velocity_for(self, target_rad: Array) -> Array:
         """The next velocity toward this target. Call it once per cycle."""
-        if self._feed_forward and not self.limiting:
-            # The usual case, and the rest would give the same answer more slowly.
+        if self._feed_forward and not self.limiting:  # shortcut
             step_rad = target_rad - self.position_rad
             low_rad, high_rad = self.low_rad_s * self._dt_s, self.high_rad_s * self._dt_s
-            allowed_rad = np.minimum(np.maximum(step_rad, low_rad), high_rad)
-            if math.dist(allowed_rad.tolist(), step_rad.tolist()) < 1e-12:
+            allowed_rad: Array = np.minimum(np.maximum(step_rad, low_rad), high_rad)
+            if math.dist(allowed_rad.tolist(), step_rad.tolist()) < 1e-12:  # shortcut
                 self._target_rad, self._target_step_rad = target_rad, step_rad
                 return allowed_rad / self._dt_s
         if not np.isfinite(target_rad).all():

@@ -29,6 +29,6 @@ class ServoModel:
         state = self.state
         state[2:] = state[1:-1]
         state[1] = command_rad
-        joints_rad: Array = np.vecdot(self._weights, state, axis=0)
+        joints_rad: Array = np.vecdot(self._weights.T, state.T)
         state[0] = joints_rad
         return joints_rad

@@ -20,6 +20,7 @@ from hw.arm import Arm, ArmError, Feedback
 
 ArmFault = Literal["missing_feedback", "stale_feedback", "malformed_feedback", "send_failure"]
 MAX_TIMESTEP_S = 0.004
+STOP_MARGIN_RAD = 0.002
 
 
 class SimArm(Arm):
@@ -86,7 +87,10 @@ class SimArm(Arm):
         else:
             change_rad_s = self._limits.acceleration_rad_s2 * self._dt_s
             self._braking_rad_s = self._braking_rad_s - np.clip(self._braking_rad_s, -change_rad_s, change_rad_s)
-            self._reference_rad = self._reference_rad + self._braking_rad_s * self._dt_s
+            # A controller's own stop also keeps inside the joint ranges.
+            lower_rad = np.minimum(self._limits.lower_rad + STOP_MARGIN_RAD, self._reference_rad)
+            upper_rad = np.maximum(self._limits.upper_rad - STOP_MARGIN_RAD, self._reference_rad)
+            self._reference_rad = np.clip(self._reference_rad + self._braking_rad_s * self._dt_s, lower_rad, upper_rad)
         if self.impedance is None:
             self._control[:] = (self._reference_rad - self._joints_rad) / self._dt_s
         jaw_m, step_m = self._jaw_control_m[0], JAW_SPEED_M_S / 2 * self._dt_s
@@ -118,7 +122,7 @@ class World:
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
         still = Servo(delay_s=(0.0,), lag_s=(0.0,))
-        self._all_arms = {
+        self._all_arms: dict[str, SimArm] = {
             name: SimArm(self.model, self.data, name, arm, servos.get(name, still), dt_s)
             for name, arm in rig.arms.items()
         }

@@ -69,7 +69,7 @@ class Result(NamedTuple):
         median_ms, p99_ms, max_ms = np.percentile(self.solves_ms, [50, 99, 100]).tolist()
         return {
             **{"case": self.case.label, "arm": self.arm, "judged": self.case.judged},
-            **{"holds": len(met), "met": int(met.sum())},
+            **{"holds": len(self.errors), "met": int(met.sum())},
             **dict(zip(("worst_mm", "worst_deg"), self.errors.max(axis=0).tolist(), strict=True)),
             **{"solve_median_ms": median_ms, "solve_p99_ms": p99_ms, "solve_max_ms": max_ms},
             **{"cycles": len(self.solves_ms), "overruns": self.overruns, "errors_mm_deg": self.errors.tolist()},

@@ -34,7 +34,8 @@ GLITCH_M = 0.005
 
 
 def _strokes(rng: np.random.Generator, times_s: Array, size: float, stroke_s: tuple[float, float]) -> Array:
-    path, here, start_s = np.zeros((len(times_s), 3)), np.zeros(3), 0.2
+    here: Array = np.zeros(3)
+    path, start_s = np.zeros((len(times_s), 3)), 0.2
     while start_s < times_s[-1]:
         there, seconds = rng.uniform(-size, size, 3), rng.uniform(*stroke_s)
         there = here + rng.uniform(0.2, 1) * (there - here)
@@ -49,10 +50,18 @@ def _offsets(rng: np.random.Generator, times_s: Array, style: Style) -> Array:
         _strokes(rng, times_s, size, style.stroke_s) + _strokes(rng, times_s, size * share, (0.15, 0.45))
         for size, share in ((style.reach_m, 0.04), (style.turn_rad, 0.05))
     ]
-    offsets = np.hstack(parts) + rng.normal(size=(len(times_s), 6)) * rng.uniform(0, NOISE_M) * [1, 1, 1, 4, 4, 4]
+    offsets: Array = np.hstack(parts) + rng.normal(size=(len(times_s), 6)) * rng.uniform(0, NOISE_M) * [
+        1,
+        1,
+        1,
+        4,
+        4,
+        4,
+    ]
     for time_s in rng.uniform(0, times_s[-1], rng.poisson(GLITCHES_PER_S * times_s[-1])):
         offsets[times_s > time_s] += rng.normal(size=6) * GLITCH_M * [1, 1, 1, 4, 4, 4]
-    return offsets - offsets[0]
+    offsets -= offsets[0].copy()
+    return offsets
 
 
 def hand_motions(rig: Rig, arm: str, style: str, count: int, seed: int = 0, seconds: float = 10.0) -> list[Scenario]:

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
@@ -43,7 +43,7 @@ def _hostile_pose(env: ArmEnv, name: str, rng: np.random.Generator) -> Array:
     into_base = inverse(env.rig.arm(name).mount)
     links_m = [env.world.data.body(f"{other}/{link}").xpos for link in ("link_2", "link_4", "tool")]
     in_world_m = [*links_m, *(box.pose[:3] for box in env.rig.collisions.boxes)]
-    places_m = [
+    places_m: list[Iterable[float]] = [
         rng.uniform(-0.7, 0.7, 3),
         rng.normal(size=3) * 3,
         [0, 0, rng.uniform(0, 0.5)],

@@ -88,7 +88,7 @@ def solve_start(path: Path, pose: Array, rig: Rig, arm: str) -> Array:
         if joints_rad is not None and (not rig.collisions.enabled or collisions.is_clear(joints_rad)):
             room_rad = np.minimum(joints_rad - limits.lower_rad, limits.upper_rad - joints_rad).min()
             sigma = np.linalg.svd(kinematics.jacobian(joints_rad), compute_uv=False)[-1]
-            distance_rad = np.linalg.norm(joints_rad - config.start_rad)
+            distance_rad = float(np.linalg.norm(joints_rad - config.start_rad))
             found.append((min(room_rad, 0.5) + 4 * min(sigma, 0.1) - 0.05 * distance_rad, joints_rad))
             if len(found) == 8:
                 break

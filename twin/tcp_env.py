@@ -17,7 +17,7 @@ class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):
     """For each arm the action is `x, y, z, qx, qy, qz, qw` in its base frame, then the gripper.
 
     Actions pass the supervisor, the TCP limits and the solver, as in `twin.run`. A bad pose stops the arm and truncates
-    the episode. `info["tcp_pose"]` has each arm's measured pose. It drives the bare env, so put other wrappers outside it.
+    the episode. `info["tcp_pose"]` has each arm's measured pose. It drives the bare env, so other wrappers go outside.
     """
 
     def __init__(self, env: gymnasium.Env[Array, Array], solver: str = "predictive") -> None:

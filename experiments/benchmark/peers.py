@@ -120,7 +120,8 @@ class RealmanRemote(_Peer):
         out = (ctypes.c_float * 7)()
         if self._algo.rm_algo_ik_remote(flange, self._joints_deg, out) == 0:
             self._joints_deg = list(out)
-        return np.clip(np.radians(self._joints_deg), self._limits.lower_rad, self._limits.upper_rad)
+        joints_rad: Array = np.clip(np.radians(self._joints_deg), self._limits.lower_rad, self._limits.upper_rad)
+        return joints_rad
 
 
 class WithoutFeedForward(_Peer):

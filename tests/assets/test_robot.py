@@ -107,7 +107,7 @@ def test_a_turned_tool_goes_round_trip_between_tcp_and_flange():
 def test_the_jacobian_matches_finite_differences():
     kinematics, joints = Kinematics(ARM), POSES_RAD[0]
     jacobians, errors = kinematics.linearise(joints - 1e-7 * np.eye(7), kinematics.tcp_pose(joints))
-    assert errors.T / 1e-7 == pytest.approx(jacobians[0], abs=1e-5)
+    assert pytest.approx(jacobians[0], abs=1e-5) == errors.T / 1e-7
 
 
 def test_a_rig_may_name_the_vendors_urdf_with_its_meshes(shared):

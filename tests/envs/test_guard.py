@@ -103,6 +103,30 @@ def test_an_obstacle_that_only_the_braking_path_meets_holds_the_command():
     assert "plate" in limiter.limiting
 
 
+def facing_arms(left_deg, right_deg):
+    rig = rig_with()
+    limiters = {name: JointLimiter(joint_limits(rig.arm(name)), rig.dt_s) for name in ("left", "right")}
+    for limiter, degrees in zip(limiters.values(), (left_deg, right_deg), strict=True):
+        limiter.reset(turned(degrees))
+    return Guard(rig, limiters), limiters["right"]
+
+
+def test_an_arm_keeps_out_of_the_place_that_the_other_has_not_left_yet():
+    # Moving together they would never meet, but the left one may be stopped at any moment.
+    guard, right = facing_arms(40, 45)
+    guard.apply({"left": turned(40), "right": turned(60)}, {"left": turned(-45), "right": turned(-40)})
+    assert "near left" in right.limiting
+
+
+def test_an_arm_keeps_out_of_where_a_stopped_one_will_coast():
+    for step_deg, blocked in ((0, False), (1.9, True), (90, False)):
+        guard, right = facing_arms(0, 45)
+        for left_deg in (step_deg, 0):
+            guard.apply({"right": turned(60)}, {"left": turned(left_deg), "right": turned(45)})
+            right.update_box()
+        assert ("near left" in right.limiting) == blocked
+
+
 def test_distance_gradients_match_finite_differences():
     model = CollisionModel(rig_with(), ["left", "right"], reach_m=0.3)
     joints = np.radians([-60, 40, 10, 70, 20, 60, 0, 70, 35, -10, 80, 15, 50, 30])

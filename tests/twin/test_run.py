@@ -48,7 +48,7 @@ def test_the_demo_runs_on_both_arms_inside_the_limits(solver):
         "t",
         "arm",
         "state",
-        *"x y z qx qy qz qw".split(),
+        *["x", "y", "z", "qx", "qy", "qz", "qw"],
         *(f"{k}{i}" for k in ("q", "cmd") for i in range(1, 8)),
     ]
     assert [float(row["t"]) for row in rows[::2]] == [k / 90 for k in range(360)]

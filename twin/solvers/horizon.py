@@ -39,7 +39,8 @@ def tuning_for(servo: Servo) -> Tuning:
 
 def _spread(first: float, last: float, count: int, start: int) -> Array:
     """Whole numbers of cycles, evenly spaced on a log scale and all different."""
-    return np.maximum(np.round(np.geomspace(first, last, count)), np.arange(start, start + count))
+    cycles: Array = np.maximum(np.round(np.geomspace(first, last, count)), np.arange(start, start + count))
+    return cycles
 
 
 class Horizon:
@@ -64,7 +65,7 @@ class Horizon:
         model.state[:] = units[:rows]
         command, velocity, history = units[1], units[rows], []
         for cycle in range(1, delay + ends[-1] + 1):
-            velocity = velocity + units[rows + 1 + min(ends.searchsorted(cycle), BLOCKS - 1)] * dt_s
+            velocity = velocity + units[rows + 1 + min(int(ends.searchsorted(cycle)), BLOCKS - 1)] * dt_s
             command = command + velocity * dt_s
             history.append((model.step(command), command, velocity))
         joints, commands, velocities = np.array(history).swapaxes(0, 1).reshape(3, len(history), -1, joint_count)

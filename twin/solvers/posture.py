@@ -19,5 +19,6 @@ def posture_descent(kinematics: Kinematics, joints_rad: Array, weights: Array, l
     effort = np.log(np.linalg.inv(jacobians @ jacobians.mT + _FLOOR).trace(axis1=1, axis2=2))
     near_lower = np.maximum(limits.lower_rad + LIMIT_ZONE_RAD - joints_rad, 0)
     near_upper = np.maximum(joints_rad + LIMIT_ZONE_RAD - limits.upper_rad, 0)
-    descent: Array = (effort[0] - effort[1:]) / _PROBE_RAD
-    return descent + (near_lower - near_upper) * (2 * LIMIT_WEIGHT / LIMIT_ZONE_RAD**2)
+    from_limits = (near_lower - near_upper) * (2 * LIMIT_WEIGHT / LIMIT_ZONE_RAD**2)
+    descent: Array = (effort[0] - effort[1:]) / _PROBE_RAD + from_limits
+    return descent

@@ -60,7 +60,7 @@ class PredictiveSolver(Solver):
         self._servo.state, self._velocity_rad_s, self._drift_rad = self._state[:rows], *self._state[rows : rows + 2]
         self._plan = self._state[-BLOCKS:]
         by_state = (horizon.joints_by_state, np.ones((NODES, 1, count)), PLAN_TRUST * horizon.joints_by_plan)
-        self._nodes_by_state = np.concatenate(by_state, axis=1)
+        self._nodes_by_state = np.concatenate(by_state, axis=1).mT
         self._node_weights = horizon.node_weights[:, None] * _WEIGHTS
         self._error_by_plan = self._node_weights[:, :, None, None] * horizon.joints_by_plan[:, None]
         self._speed_by_plan = (horizon.block_weights[:, None] * horizon.velocity_by_plan)[:, None, :, None]
@@ -114,7 +114,7 @@ class PredictiveSolver(Solver):
         limiter = arm.limiter
         self._servo.step(limiter.position_rad)
         self._velocity_rad_s[:] = limiter.velocity_rad_s
-        nodes_rad = np.vecdot(self._nodes_by_state, self._state, axis=-2)
+        nodes_rad = np.vecdot(self._nodes_by_state, self._state.T)
         jacobians, errors = self._kinematics.linearise(nodes_rad, target_pose)
         error_m = math.hypot(*(errors[1] * _WEIGHTS).tolist())
         if error_m > MAX_ERROR_M:
@@ -146,7 +146,10 @@ class PredictiveSolver(Solver):
         self._plan[:] = plan.reshape(BLOCKS, -1)
         wanted_rad_s = limiter.velocity_rad_s + self._plan[0] * self._dt_s
         self.limiting = self._cause(limiter, wanted_rad_s, near, elbow_held and error_m > 0.005)
-        return limiter.position_rad + np.minimum(np.maximum(wanted_rad_s, low_rad_s), high_rad_s) * self._dt_s
+        command_rad: Array = (
+            limiter.position_rad + np.minimum(np.maximum(wanted_rad_s, low_rad_s), high_rad_s) * self._dt_s
+        )
+        return command_rad
 
     def _update_slowly(self, arm: ArmState, joints_rad: Array, jacobian: Array, error_m: float) -> None:
         """What depends on the pose alone changes little from one cycle to the next."""
@@ -182,7 +185,7 @@ class PredictiveSolver(Solver):
         return float(RESIDUAL_DAMPING * residual_m * (self._blocked_s > BLOCKED_S) + self._settling)
 
     def _set_bounds(self, limiter: JointLimiter) -> tuple[Array, Array, bool]:
-        """The guard's box for this cycle, with the elbow's floor; returns it, and whether the elbow is at that floor."""
+        """Returns the guard's box for this cycle with the elbow's floor in it, and whether the elbow is there."""
         velocity_rad_s, bounds = limiter.velocity_rad_s, self._bounds
         box_rad_s, cap_rad_s = limiter.box_rad_s, limiter.cap_rad_s
         room_rad = self._elbow_side * (limiter.position_rad[ELBOW] - self._straight_rad) - ELBOW_BEND_RAD

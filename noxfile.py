@@ -1,0 +1,111 @@
+"""Checks, reports and benchmarks. Arguments after `--` go to the session's command."""
+
+import sys
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).parent
+nox.options.default_venv_backend = "venv"
+nox.options.reuse_venv = "yes"
+nox.options.sessions = ["lint", "acceptance"]
+
+# LeRobot 0.6 needs Python 3.12. Version 0.3.3 is the last that reads v2.1, and fails with a newer PyAV.
+LEROBOT = {
+    "LEROBOT_V3": "lerobot[dataset]==0.6.1" if sys.version_info >= (3, 12) else "lerobot==0.4.4",
+    "LEROBOT_V21": "lerobot==0.3.3",
+}
+
+
+def _module(session: nox.Session, extra: str, module: str, *default_args: str) -> None:
+    session.install("-e", f".[{extra}]" if extra else ".")
+    session.run("python", "-m", module, *(session.posargs or default_args))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Ruff on all code, strict mypy on the source, and the import layers."""
+    session.install("-e", ".[dev]")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def acceptance(session: nox.Session) -> None:
+    """5 mm and 2 degrees, half a second after the target stops."""
+    _module(session, "", "experiments.acceptance")
+
+
+@nox.session
+def report(session: nox.Session) -> None:
+    """The IK comparison on the bundled tomato-picking scenario."""
+    _module(session, "", "experiments.ik_comparison", "tomato_pick")
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Tracking beside the peers, on ../shared/motions if it is there and otherwise on bundled motions."""
+    motions = ROOT.parent / "shared" / "motions"
+    _module(session, "peers", "experiments.benchmark", *(["--motions", str(motions)] if motions.is_dir() else []))
+
+
+@nox.session
+@nox.parametrize(
+    "area",
+    [nox.param(area, id=area) for area in ("run", "realman", "report", "hands", "view", "record", "policy", "fr3")],
+)
+def timing(session: nox.Session, area: str) -> None:
+    """One area's benchmark. Run it on an idle machine."""
+    _module(session, "dev", f"experiments.bench_{area}")
+
+
+@nox.session
+def soak(session: nox.Session) -> None:
+    """A million cycles of hostile targets and actions."""
+    _module(session, "", "experiments.soak")
+
+
+@nox.session
+def safety(session: nox.Session) -> None:
+    """Full branch coverage of guard and supervisor, and a failing test for each check that is removed."""
+    _module(session, "dev", "tests.mutation")
+
+
+@nox.session(reuse_venv=False)
+@nox.parametrize("source", ["wheel", "git"], ids=["wheel", "git"])
+def installs(session: nox.Session, source: str) -> None:
+    """An installed copy runs from a folder that has data folders named like our packages."""
+    folder = Path(session.create_tmp()).absolute()
+    if source == "wheel":
+        session.run("python", "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", str(folder), ".")
+        session.install(*map(str, folder.glob("*.whl")))
+    else:
+        session.install(f"git+{ROOT.absolute().as_uri()}")
+    for name in ("assets", "scenarios"):
+        (folder / name).mkdir()
+    (folder / "scenarios" / "mine.yaml").write_text("steps: [move: {by_m: [0.02, 0, 0], seconds: 1}]")
+    session.chdir(folder)
+    session.run("python", "-m", "twin.run", "--arm", "left")
+    session.run("twin", "run", "--scenario", "scenarios/mine.yaml", "--record", "takes")
+    session.run("twin", "doctor", "--init")
+    session.run("twin", "ik_comparison", "takes/episode_0.hdf5", "--out", "report")
+
+
+@nox.session
+def interop(session: nox.Session) -> None:
+    """The real LeRobot loads our datasets and the real openpi client asks our server, each in its own venv."""
+    session.install("-e", ".[dev]", "uv")  # uv links files, so torch takes its 6 GB once.
+    wanted: dict[str, tuple[str, ...]] = {
+        name: (lerobot, "torch==2.7.1", "av==15.1.0", "h5py") for name, lerobot in LEROBOT.items()
+    }
+    wanted["OPENPI"] = ("openpi-client==0.1.2", "typing_extensions")
+    pythons = {}
+    for name, requirements in wanted.items():
+        folder = Path(session.create_tmp()).absolute() / name
+        session.run("uv", "venv", "--allow-existing", "--python", sys.executable, folder)
+        session.run("uv", "pip", "install", "--python", folder, *requirements)
+        pythons[name] = str(folder / "bin" / "python")
+    session.run("pytest", "tests/interop/check_lerobot.py", "tests/interop/check_openpi.py", env=pythons)
+    session.run("python", "-m", "experiments.bench_record", "--parts", "writer", "--lerobot", pythons["LEROBOT_V3"])

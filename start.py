@@ -1,0 +1,55 @@
+"""Sets up .venv beside this file, then runs the demo or the tests. It needs only Python and pip.
+
+python3 start.py demo [arguments of twin.run]
+python3 start.py test [arguments of pytest]
+"""
+
+# Written for any Python 3, so that an old one gets as far as the message.
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = str(VENV / "bin" / "python")
+EXTRAS = {"demo": "view", "test": "dev"}
+
+
+def run(*command: str) -> None:
+    code = subprocess.call(command, cwd=str(ROOT))
+    if code:
+        sys.exit(code)
+
+
+def install(extra: str) -> None:
+    stamp, wanted = VENV / (extra + ".installed"), (ROOT / "pyproject.toml").read_bytes()
+    if stamp.exists() and stamp.read_bytes() == wanted:
+        return
+    if not (VENV / "bin" / "pip").exists():
+        run(sys.executable, "-m", "venv", str(VENV))
+    print("Installing into .venv, which takes a minute or two the first time.", flush=True)
+    run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", ".[" + extra + "]")
+    stamp.write_bytes(wanted)
+
+
+def main() -> None:
+    if sys.version_info[:2] < (3, 11):  # noqa: UP036
+        sys.exit("This is Python " + sys.version.split()[0] + "; the twin needs 3.11 or newer. See docs/install.md.")
+    job, *arguments = sys.argv[1:] or [""]
+    if job not in EXTRAS:
+        sys.exit(__doc__)
+    install(EXTRAS[job])
+    if job == "demo":
+        run(PYTHON, "-m", "twin.run", "--realtime", *arguments)
+    elif arguments:
+        run(PYTHON, "-m", "pytest", *arguments)
+    else:
+        run(PYTHON, "-m", "pytest", "-q", "-n", "2", "-m", "not realtime")
+        run(PYTHON, "-m", "pytest", "-q", "-m", "realtime")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(1)
