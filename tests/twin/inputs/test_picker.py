@@ -46,6 +46,7 @@ def test_a_weak_grip_cannot_break_the_stem_and_the_take_is_discarded():
 
 
 def test_a_tomato_that_is_held_in_the_basket_is_no_success(monkeypatch):
+    monkeypatch.setattr(picker, "PULL_M", np.array([-0.07, 0.2, 0.05]))  # Clear of the rim.
     monkeypatch.setattr(picker, "DROP_M", picker.BASKET_M + np.array([0, 0, 0.035]))
     assert pick().success
     monkeypatch.setattr(picker, "OPEN_S", 99)
