@@ -113,6 +113,8 @@ class _Run:
             preflight.check_first_poses(session.rig, self._scenarios)
             preflight.confirm_run(session)
             env.reset()
+            for name, scenario in self._scenarios.items():
+                start_rad[name] = scenario.start_near(env.configs[name], env.states[name].measured_rad)
             if start_rad:
                 preflight.reach_start(session, start_rad)
         status = opened(Status()) if sys.stderr.isatty() else None

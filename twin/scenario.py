@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 import scenarios
 from assets.errors import InputError, suggest
 from assets.poses import inverse, pose_error, transform
-from assets.rig import Rig
+from assets.rig import ArmConfig, Rig
 from assets.rig_file import check_start
 from assets.schema import Array, Number, Section
 from assets.yaml_file import read_yaml, validate
@@ -46,6 +46,13 @@ class Scenario:
     start_rad: Array
     cues: tuple[Cue, ...] = ()
     motion_path: Path | None = None
+    any_start: bool = False  # It names no joints, so `start_rad` is only one way to reach its first pose.
+
+    def start_near(self, config: ArmConfig, joints_rad: Array) -> Array:
+        """The start for an arm that is at these joints."""
+        limits = joint_limits(config)
+        near_rad = Kinematics(config).inverse(self.motion.poses[0], joints_rad, limits.lower_rad, limits.upper_rad)
+        return near_rad if self.any_start and near_rad is not None else self.start_rad
 
 
 def bundled_scenarios() -> dict[str, Path]:
@@ -118,6 +125,8 @@ def load_scenario(name_or_path: str | Path, rig: Rig, arm: str, frame: str = "ba
     if not motion_path.is_file():
         raise InputError(f"{path}: motion: no file {motion_path}; give its path relative to the scenario")
     motion = _read_motion(motion_path, rig, arm, frame).resampled(rig.rate_hz)
+    start_rad = motion.start_rad if start_rad is None else start_rad
     if start_rad is None:
-        start_rad = solve_start(path, motion.poses[0], rig, arm) if motion.start_rad is None else motion.start_rad
+        start_rad = solve_start(path, motion.poses[0], rig, arm)
+        return Scenario(path, motion, start_rad, motion_path=motion_path, any_start=True)
     return Scenario(path, motion, start_rad, motion_path=motion_path)

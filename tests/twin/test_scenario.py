@@ -7,6 +7,7 @@ from assets.errors import InputError
 from assets.poses import pose_error
 from assets.rig_file import load_rig
 from envs.kinematics import Kinematics
+from envs.limits import joint_limits
 from twin.motion import Motion
 from twin.scenario import load_scenario
 
@@ -24,6 +25,14 @@ def test_a_csv_is_resampled_from_first_pose_to_last_and_starts_at_an_ik_solution
     assert scenario.motion.poses[:, 0] == pytest.approx(np.linspace(0.3, 0.31, 7), abs=1e-7)
     assert np.abs(scenario.motion.poses[:, 4]) == pytest.approx(1)
     assert max(pose_error(Kinematics(RIG.arm("right")).tcp_pose(scenario.start_rad), scenario.motion.poses[0])) < 1e-6
+
+
+def test_a_real_arm_that_is_at_a_csvs_first_pose_need_not_move_to_our_solution():
+    scenario, arm = load(CLEAN), RIG.arm("right")
+    other_rad = Kinematics(arm).inverse(scenario.motion.poses[0], scenario.start_rad + 0.4, *joint_limits(arm)[:2])
+    assert np.abs(other_rad - scenario.start_rad).max() > 0.1
+    assert scenario.start_near(arm, other_rad) == pytest.approx(other_rad)
+    assert (load_scenario("demo", RIG, "right").start_near(arm, other_rad) == arm.start_rad).all()
 
 
 def test_resampling_keeps_a_last_pose_that_falls_between_cycles():
