@@ -51,7 +51,8 @@ def lags_ms(times_s: Array, moved_deg: Array) -> Array:
     grid_s = np.arange(times_s[0] - LAGS_S[-1], times_s[-1], 0.005)
     shares, followed = [sway(t_s) for t_s in grid_s], moved_deg / SWAY_DEG
     misfits = [(followed - np.interp(times_s - lag_s, grid_s, shares)[:, None]).var(axis=0) for lag_s in LAGS_S]
-    return 1000 * LAGS_S[np.argmin(misfits, axis=0)]
+    best_s: Array = LAGS_S[np.argmin(misfits, axis=0)]
+    return 1000 * best_s
 
 
 def _row(label: str, values: Array, digits: int) -> None:
@@ -80,7 +81,7 @@ def measure(backend: Backend, host: str | None, options: Options) -> bool:
     commands_deg, joints_deg = (np.degrees(part - stock.start_rad) for part in np.hsplit(rows[:, 1:], 2))
     errors_deg = joints_deg - np.outer([sway(t_s) for t_s in times_s], SWAY_DEG)
     at_rest = (times_s > SWAY_S) & (np.abs(times_s % (PAUSE_S + SWAY_S) - 0.9 * PAUSE_S) < 0.1 * PAUSE_S)
-    _row("joint", np.arange(1.0, 8), 0)
+    _row("joint", np.arange(1, 8, dtype=np.float64), 0)
     _row("lag of the command, ms", lags_ms(times_s, commands_deg), 0)
     _row("lag of the joint, ms", lags_ms(times_s, joints_deg), 0)
     _row("error, degrees RMS", np.sqrt((errors_deg**2).mean(axis=0)), 2)

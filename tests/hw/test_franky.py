@@ -83,7 +83,7 @@ def test_a_scenario_runs_at_a_tenth_of_the_dynamics_and_the_server_stays_on_loop
     Path("nudge.yaml").write_text("steps: [{move: {by_m: [0.01, 0.02, 0], seconds: 1}}, {hold: 0.5}]")
     options = RunOptions("franky", input="scenario", scenario="nudge.yaml", host=host, yes=True, trace=Path("t.csv"))
     summary = run(options, patient_rig())
-    assert summary.ended_by == "the end of the scenario"
+    assert [stop.reason for stop in summary.stops] == ["the end of the scenario"]
     assert np.ptp(np.genfromtxt("t.csv", delimiter=",", names=True)["q1"]) > 0.01
 
 

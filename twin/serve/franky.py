@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from assets.errors import InputError
-from assets.rig_file import check_start, load_rig
+from assets.rig_file import LOCAL_RIG, check_start, load_rig
 from hw.emulators.franka import Fault, FrankaEmulator
 from twin.cli import command
 
@@ -20,8 +20,8 @@ DAY_S = 86_400
 class Options:
     """Emulate a Franka FR3 and its hand with franky-sim, on the first free loopback address."""
 
-    rig: str = "fr3"
-    """A rig file or a bundled rig's name. It gives the start pose."""
+    rig: str | None = None
+    """A rig file or a bundled rig's name. It gives the start pose. Unset: rig.yaml here, or else fr3."""
     arm: Literal["left", "right"] = "right"
     """Which of the rig's arms this is."""
     port: Literal[0] = 0
@@ -35,7 +35,7 @@ class Options:
 
 
 def serve(options: Options) -> int:
-    rig = load_rig(options.rig)
+    rig = load_rig(options.rig or (None if LOCAL_RIG.is_file() else "fr3"))
     config = rig.arm(options.arm)
     if config.robot.name != "fr3":
         raise InputError(f"{rig.source}: arms.{options.arm}.robot: {config.robot.name} is no fr3; choose another --rig")
