@@ -41,7 +41,8 @@ def make_solver(method: str, env: ArmEnv, arm: str) -> Solver:
 
     check_placo()
     if method == "predictive":
-        return PredictiveSolver(env.rig, arm, list(env.configs), env.servos[arm])
+        springs = None if env.hardware else env.configs[arm].robot.impedance
+        return PredictiveSolver(env.rig, arm, list(env.configs), env.servos[arm], springs)
     if method == "iterative":
         return IterativeSolver(env.rig, arm)
     if method == "single-step":

@@ -8,6 +8,7 @@ import numpy as np
 import placo
 
 from assets.rig import Rig
+from assets.robot import Impedance
 from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
 from envs.env import ArmState
@@ -19,6 +20,7 @@ from twin.solvers.avoidance import Avoidance
 from twin.solvers.forecast import METRES_PER_RADIAN, Forecast
 from twin.solvers.horizon import BLOCKS, NODES, Horizon
 from twin.solvers.posture import posture_descent
+from twin.solvers.swing import SwingDamper, behind_springs
 
 ELBOW = 3
 ELBOW_BEND_RAD = math.radians(4)  # It stays this far from straight, so it cannot flip. That costs 0.3 mm of reach.
@@ -44,10 +46,14 @@ class PredictiveSolver(Solver):
 
     from_measured = False
 
-    def __init__(self, rig: Rig, arm: str, driven: Sequence[str], servo: Servo | None) -> None:
+    def __init__(
+        self, rig: Rig, arm: str, driven: Sequence[str], servo: Servo | None, springs: Impedance | None = None
+    ) -> None:
         self._arm, self._config, self._dt_s = arm, rig.arm(arm), rig.dt_s
         self._kinematics, count = Kinematics(self._config), len(self._config.robot.joints)
         servo = servo or SERVO_PRESETS["ideal"]
+        servo = behind_springs(servo, springs) if springs else servo
+        self._damper = SwingDamper(self._kinematics, springs, rig.dt_s) if springs else None
         self._servo = ServoModel(servo, rig.dt_s, self._config.start_rad)
         self._horizon = horizon = Horizon(servo, rig.dt_s, count)
         self._forecast = Forecast(horizon.node_s, horizon.tuning, rig.dt_s)
@@ -99,6 +105,8 @@ class PredictiveSolver(Solver):
         self._state[:] = self._error_offsets[:] = 0
         self._error_m = self._settling = self._blocked_s = 0.0
         self._servo.reset(joints_rad)
+        if self._damper:
+            self._damper.reset()
         self._forecast.reset(self._kinematics.tcp_pose(joints_rad))
         self._cycle, self._last_rad = 0, np.array([joints_rad, joints_rad])
         straight_deg = self._config.robot.elbow_straight_deg
@@ -112,8 +120,10 @@ class PredictiveSolver(Solver):
     def solve(self, target_pose: Array, arms: Mapping[str, ArmState]) -> Array:
         arm = arms[self._arm]
         limiter = arm.limiter
-        self._servo.step(limiter.position_rad)
-        self._velocity_rad_s[:] = limiter.velocity_rad_s
+        # The plan is of the commands without the damper's offset.
+        damper = self._damper
+        modelled_rad = self._servo.step(limiter.position_rad - damper.offset_rad if damper else limiter.position_rad)
+        self._velocity_rad_s[:] = limiter.velocity_rad_s - damper.offset_rad_s if damper else limiter.velocity_rad_s
         nodes_rad = np.vecdot(self._nodes_by_state, self._state.T)
         jacobians, errors = self._kinematics.linearise(nodes_rad, target_pose)
         error_m = math.hypot(*(errors[1] * _WEIGHTS).tolist())
@@ -146,6 +156,8 @@ class PredictiveSolver(Solver):
         self._plan[:] = plan.reshape(BLOCKS, -1)
         wanted_rad_s = limiter.velocity_rad_s + self._plan[0] * self._dt_s
         self.limiting = self._cause(limiter, wanted_rad_s, near, elbow_held and error_m > 0.005)
+        if damper:
+            wanted_rad_s += damper.step(modelled_rad, arm.measured_rad, error_m)
         command_rad: Array = (
             limiter.position_rad + np.minimum(np.maximum(wanted_rad_s, low_rad_s), high_rad_s) * self._dt_s
         )
