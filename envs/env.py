@@ -125,7 +125,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
     def _build_guard(self) -> None:
         limiters = {}
         for name, config in self.configs.items():
-            lead_rad = math.radians(config.limits.max_lead_deg) if self.hardware else math.inf
+            lead_rad = math.radians(config.limits.max_lead_deg) if self.hardware else None
             limiters[name] = JointLimiter(self.limits[name], self.rig.dt_s, lead_rad)
         self._guard = Guard(self.rig, limiters)
         self.states = {name: ArmState(limiter) for name, limiter in limiters.items()}

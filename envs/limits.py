@@ -36,7 +36,7 @@ class JointLimiter:
     """
 
     def __init__(
-        self, limits: JointLimits, dt_s: float, max_lead_rad: float = np.inf, feed_forward: bool = True
+        self, limits: JointLimits, dt_s: float, max_lead_rad: float | None = None, feed_forward: bool = True
     ) -> None:
         self._feed_forward = feed_forward
         self.limits, self._dt_s, self._max_lead_rad = limits, dt_s, max_lead_rad
@@ -62,7 +62,7 @@ class JointLimiter:
         """
         room_rad = self._room_rad = self._range_rad - _SIDES * self.position_rad
         outward_rad_s, lead_rad = _SIDES * self.velocity_rad_s, None
-        if measured_rad is not None and self._max_lead_rad < np.inf:
+        if measured_rad is not None and self._max_lead_rad is not None:
             self._measured_rad_s = (self._measured_rad_s + (measured_rad - self._measured_rad) / self._dt_s) / 2
             self._measured_rad = measured_rad
             lead_rad = np.maximum(_SIDES * (measured_rad - self.position_rad) + self._max_lead_rad - _INSIDE, 0)

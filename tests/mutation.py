@@ -14,6 +14,7 @@ TESTS = {
     "envs/limits.py": "tests/envs/test_limits.py",
     "envs/guard.py": "tests/envs/test_guard.py",
 }
+QUICK = "not hostile and not vendors"
 SHORTCUT = "# shortcut"  # Marks a branch that only saves time, so that no test can tell when it is gone.
 
 
@@ -40,7 +41,7 @@ def mutants(source):
 
 
 def pytest(folder, *args):
-    command = [sys.executable, "-B", "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *args]
+    command = [sys.executable, "-B", "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", "-k", QUICK, *args]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 

@@ -4,7 +4,6 @@ import copy
 import ctypes
 import functools
 import itertools
-import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -128,7 +127,7 @@ class WithoutFeedForward(_Peer):
     """Puts a plain braking limiter before the guard, whose own feeds the target's velocity forward."""
 
     def __init__(self, env: ArmEnv, arm: str, solver: Solver) -> None:
-        self._solver, self._limiter = solver, JointLimiter(env.limits[arm], env.rig.dt_s, math.inf, feed_forward=False)
+        self._solver, self._limiter = solver, JointLimiter(env.limits[arm], env.rig.dt_s, feed_forward=False)
 
     def reset(self, joints_rad: Array) -> None:
         self._solver.reset(joints_rad)

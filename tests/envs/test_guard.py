@@ -103,6 +103,18 @@ def test_an_obstacle_that_only_the_braking_path_meets_holds_the_command():
     assert "plate" in limiter.limiting
 
 
+def test_with_collisions_off_only_the_limits_apply():
+    guard, limiter = guard_at(rig_with(((0.75, -0.35, 0.24), (0.05, 0.002, 0.1)), enabled=False), turned(15), -3)
+    guard.apply({"right": turned(-170)}, {"right": turned(15)})
+    assert limiter.velocity_rad_s[0] < -3
+
+
+def test_an_arm_that_was_pushed_inside_a_margin_can_be_commanded_out():
+    guard, limiter = guard_at(rig_with(((0.75, -0.35, 0.24), (0.05, 0.002, 0.1))), turned(-12), 0)
+    guard.apply({"right": turned(-60)}, {"right": turned(-1.5)})
+    assert limiter.velocity_rad_s[0] < -0.05
+
+
 def facing_arms(left_deg, right_deg):
     rig = rig_with()
     limiters = {name: JointLimiter(joint_limits(rig.arm(name)), rig.dt_s) for name in ("left", "right")}

@@ -100,9 +100,58 @@ def test_it_says_what_limits(target, cycles, cause):
 
 
 def test_the_stricter_limit_wins():
-    limits = {"speed_deg_s": 400, "upper_deg": [170, 200, 170, 130, 170, 120, 90]}
+    limits = {"speed_deg_s": [400] * 6 + [90], "upper_deg": [170, 200, 170, 130, 170, 120, 90]}
     rig = joint_limits(load_rig("default", {"arms": {"right": {"limits": limits}}}).arm("right"), 0.5)
     assert np.degrees(rig.upper_rad[:2]) == pytest.approx([170, 130])
-    assert rig.speed_rad_s == pytest.approx(1.57)
-    other = LIMITS._replace(lower_rad=LIMITS.lower_rad / 2)
-    assert np.array(stricter(rig, other)) == pytest.approx(np.array([other.lower_rad, *rig[1:]]))
+    assert rig.speed_rad_s == pytest.approx([1.57] * 6 + [np.pi / 4])
+    other = LIMITS._replace(lower_rad=LIMITS.lower_rad / 2, acceleration_rad_s2=np.ones(7))
+    assert np.array(stricter(rig, other)) == pytest.approx(np.array([other.lower_rad, *rig[1:3], np.ones(7)]))
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_an_invalid_target_brakes_to_where_the_limiter_said_it_would_rest(side):
+    _, limiter = follow([2.0 * side] * 20)
+    resting_rad = limiter.resting_rad()
+    commands = np.array([limiter.position_rad, *(limiter.step(np.full(7, np.nan)) for _ in range(30))])
+    assert commands[-1] == pytest.approx(resting_rad, abs=1e-4)
+    assert_within_limits(commands, LIMITS)
+    _, creeping = follow([1e-4 * side])
+    assert (creeping.resting_rad() == creeping.position_rad).all()
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_motion_of_a_target_beyond_the_range_is_ignored(side):
+    beyond = side * (7 + np.cos(np.arange(300)) / 2)
+    assert follow(beyond * 1e300)[0] == pytest.approx(follow([side * 7.0] * 300)[0])
+    assert follow(np.linspace(9, 6.4, 300) * side)[0][-1] == pytest.approx(side * LIMITS.upper_rad, abs=1e-3)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_far_target_that_only_jitters_is_approached_like_a_still_one(side):
+    jittering = side * (0.5 + 0.01 * (np.arange(90) % 2))
+    assert follow(jittering)[0] == pytest.approx(follow(jittering, feed_forward=False)[0], abs=1e-3)
+
+
+def test_the_lead_limit_credits_only_motion_toward_the_command():
+    def upward_cap_rad_s(measured_step_rad, command_rad_s):
+        limiter = JointLimiter(LIMITS, DT, 0.1)
+        limiter.reset(np.zeros(7))
+        limiter.velocity_rad_s = np.full(7, command_rad_s)
+        limiter.update_box(np.full(7, -measured_step_rad))
+        limiter.update_box(np.zeros(7))
+        return limiter.cap_rad_s[1, 0]
+
+    still = upward_cap_rad_s(0, 0)
+    assert upward_cap_rad_s(0.02, 0) > still > upward_cap_rad_s(0, 1)
+    assert upward_cap_rad_s(-0.02, 0) == upward_cap_rad_s(0, -1) == still
+
+
+def test_outside_the_range_the_cause_is_the_range():
+    assert follow([9.0], LIMITS.upper_rad + 0.03)[1].cause(0, upward=True) == "joint 1 range"
+
+
+def test_without_a_lead_limit_the_measured_joints_do_not_matter():
+    _, limiter = follow([1.0] * 5)
+    before = limiter.box_rad_s
+    limiter.update_box(np.full(7, -2.0))
+    assert (limiter.box_rad_s == before).all()
