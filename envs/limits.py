@@ -60,7 +60,7 @@ class JointLimiter:
 
         `cap_rad_s` is the highest speed downward (row 0) and upward (row 1), acceleration aside.
         """
-        room_rad = self._room_rad = self._range_rad - _SIDES * self.position_rad
+        room_rad = self._to_range_rad = self._range_rad - _SIDES * self.position_rad
         outward_rad_s, lead_rad = _SIDES * self.velocity_rad_s, None
         if measured_rad is not None and self._max_lead_rad is not None:
             self._measured_rad_s = (self._measured_rad_s + (measured_rad - self._measured_rad) / self._dt_s) / 2
@@ -70,6 +70,7 @@ class JointLimiter:
             coasting_rad = np.maximum(_SIDES * self._measured_rad_s, 0) ** 2 / (2 * self.limits.acceleration_rad_s2)
             spare_rad = lead_rad - np.maximum(outward_rad_s, 0) * _FEEDBACK_JITTER_S
             room_rad = np.minimum(room_rad, np.where(spare_rad > 0, spare_rad + coasting_rad, 0))
+        self._room_rad = room_rad
         self.cap_rad_s = np.minimum(self._braking_speed(np.maximum(room_rad, 0)), self._speed_rad_s)
         box = np.minimum(self.cap_rad_s, outward_rad_s + self._change_rad_s)
         box = np.maximum(box, outward_rad_s - self._change_rad_s)
@@ -128,7 +129,7 @@ class JointLimiter:
             kind = "acceleration"
         elif cap_rad_s == self._speed_rad_s[joint]:
             kind = "speed"
-        elif cap_rad_s < self._braking_speed(np.maximum(self._room_rad[side], 0))[joint]:
+        elif self._room_rad[side, joint] < self._to_range_rad[side, joint]:
             kind = "lead"
         else:
             kind = "range"

@@ -1,6 +1,7 @@
 """What every command shares: argument parsing, logging, exit codes and confirmation."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,6 +24,9 @@ def command(options: type[Options], run: Callable[[Options], int], prog: str, ar
     except (InputError, RunError) as error:
         print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:  # Whoever read the output, `head` for instance, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 1

@@ -115,6 +115,12 @@ def test_an_arm_that_was_pushed_inside_a_margin_can_be_commanded_out():
     assert limiter.velocity_rad_s[0] < -0.05
 
 
+def test_a_fast_arm_with_room_to_brake_is_not_held_back():
+    guard, limiter = guard_at(rig_with(((0.75, -0.35, 0.24), (0.05, 0.002, 0.1))), turned(-62), 3)
+    guard.apply({"right": turned(170)}, {"right": turned(-62)})
+    assert limiter.velocity_rad_s[0] > 3
+
+
 def facing_arms(left_deg, right_deg):
     rig = rig_with()
     limiters = {name: JointLimiter(joint_limits(rig.arm(name)), rig.dt_s) for name in ("left", "right")}
