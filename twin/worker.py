@@ -14,6 +14,7 @@ from typing import Any
 
 from assets.errors import InputError, RunError
 
+NICENESS = 5
 MAX_WAITING_MESSAGES = 2000
 
 
@@ -84,8 +85,9 @@ class Worker:
 
 
 def _main(fd: str, module: str) -> None:
-    # Waking up, a batch process never takes the loop's core. Unlike a niced one, it keeps its share of a busy machine.
+    # The loop comes first: a batch process never takes its core on waking, and a niced one gives the core up to it.
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    os.nice(NICENESS)
     connection = Connection(int(fd))
     with contextlib.suppress(EOFError, ConnectionError):
         name, args = connection.recv()
