@@ -94,7 +94,6 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         default_scale = HARDWARE_SPEED_SCALE if self.hardware else 1.0
         self.speed_scales = {name: config.speed_scale or default_scale for name, config in self.configs.items()}
         self.limits = {name: joint_limits(config, self.speed_scales[name]) for name, config in self.configs.items()}
-        self._build_guard()
         self.plant: Plant
         self.world: World | None = None
         self.servos: dict[str, Servo | None]  # What a controller may assume of each arm.
@@ -104,6 +103,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
             if servo or task or render_mode:
                 raise InputError("servo, task and render_mode are for simulation; a real arm's servo goes in the rig")
             self.servos = {name: config.servo for name, config in self.configs.items()}
+            self._build_guard()
             self.plant = open_plant(backend, self.rig, resolve_hosts(self.rig, arm, host), self.stop)
         else:
             chosen = SERVO_PRESETS[servo] if isinstance(servo, str) else servo
@@ -113,6 +113,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
                 for name, config in self.configs.items()
             }
             self.servos = dict(servos)
+            self._build_guard()
             self.plant = self.world = World(self.rig, servos, make_task(task, self.rig, arm) if task else None)
 
         low = np.concatenate([[*limits.lower_rad, 0] for limits in self.limits.values()])
@@ -127,7 +128,9 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         for name, config in self.configs.items():
             lead_rad = math.radians(config.limits.max_lead_deg) if self.hardware else None
             limiters[name] = JointLimiter(self.limits[name], self.rig.dt_s, lead_rad)
-        self._guard = Guard(self.rig, limiters)
+        # Until an arm is calibrated, the guard allows for the worst.
+        servos = {name: servo or SERVO_PRESETS["slow"] for name, servo in self.servos.items()}
+        self._guard = Guard(self.rig, limiters, servos)
         self.states = {name: ArmState(limiter) for name, limiter in limiters.items()}
 
     def _connect(self) -> None:

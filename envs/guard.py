@@ -7,26 +7,41 @@ import numpy as np
 
 from assets.rig import Rig
 from assets.schema import Array
+from assets.servo import Servo
 from envs.collisions import CollisionModel
+from envs.lagging import LaggingPath
 from envs.limits import JointLimiter
 
 # No part moves further than this between two checked poses, so none goes unseen through a 1 cm margin.
 CHECK_SPACING_M = 0.02
+FINE_SPACING_M = 0.004  # Inside a margin, where what goes unseen would add up from cycle to cycle.
+HARMLESS_LAG_S = 0.02  # Cuts a corner by under 2 mm.
+MAX_BRAKING_S = 5.0
 _GRID = np.linspace(0, 1, 17)
 
 
 class Guard:
     """A command goes out only if the arms could brake after it without a collision; otherwise they brake now.
 
-    Braking now is safe because the last cycle checked it. Two paths are checked: the commands' own while braking, and
-    the straight one from the measured joints to where those end. A servo of any lag moves between the two.
+    Braking now is safe because the last cycle checked it. It checks the commands' own path while braking, the path of
+    the modelled servo behind them, and the straight one from the measured joints, which a much slower servo would take.
     """
 
-    def __init__(self, rig: Rig, limiters: Mapping[str, JointLimiter]) -> None:
+    def __init__(self, rig: Rig, limiters: Mapping[str, JointLimiter], servos: Mapping[str, Servo]) -> None:
         self.limiters, self._dt_s = limiters, rig.dt_s
         self._measured_rad: Mapping[str, Array] = {}
         self._model = CollisionModel(rig, list(limiters)) if rig.collisions.enabled else None
         self._acceleration_rad_s2 = np.concatenate([each.limits.acceleration_rad_s2 for each in limiters.values()])
+        speeds_rad_s = np.concatenate([each.limits.speed_rad_s for each in limiters.values()])
+        cycles = math.ceil(min((speeds_rad_s / self._acceleration_rad_s2).max(), MAX_BRAKING_S) / rig.dt_s) + 1
+        self._braking_s = np.arange(1, cycles + 1)[:, None] * rig.dt_s
+        lag_s = max(max(servo.lag_s) for servo in servos.values())
+        until_s = cycles * rig.dt_s + max(max(servo.delay_s) for servo in servos.values()) + 4 * lag_s
+        self._lagging = {
+            name: LaggingPath(servo, limiters[name], rig.dt_s, cycles, until_s)
+            for name, servo in servos.items()
+            if lag_s > HARMLESS_LAG_S
+        }
 
     def apply(self, targets_rad: Mapping[str, Array], measured_rad: Mapping[str, Array]) -> dict[str, Array]:
         """The commands for the arms that have a target. Each limiter's `limiting` says what changed its target."""
@@ -48,15 +63,18 @@ class Guard:
         self, model: CollisionModel, wanted: dict[str, Array], coasting: dict[str, Array], measured_rad: Array
     ) -> dict[str, Array]:
         start_rad = model.stack({name: limiter.position_rad for name, limiter in self.limiters.items()})
-        if all(map(model.is_clear, self._path(model, wanted | coasting, start_rad, measured_rad))):  # shortcut
+        if all(
+            map(model.is_clear, self._path(model, wanted | coasting, start_rad, measured_rad, CHECK_SPACING_M))
+        ):  # shortcut
             return wanted
         # An arm that is already inside a margin may do whatever makes that no worse.
         allowed_m = np.maximum(model.intrusion_m(start_rad), model.intrusion_m(measured_rad))
+        spacing_m = FINE_SPACING_M if allowed_m.any() else CHECK_SPACING_M
         chosen = coasting | {name: self.limiters[name].braking_velocity() for name in wanted}
         for name, velocity in wanted.items():
             for share in (1.0, 0.5):
                 trial = chosen | {name: chosen[name] + share * (velocity - chosen[name])}
-                obstacle = model.first_obstacle(self._path(model, trial, start_rad, measured_rad), allowed_m)
+                obstacle = model.first_obstacle(self._path(model, trial, start_rad, measured_rad, spacing_m), allowed_m)
                 if not obstacle:
                     chosen = trial
                     break
@@ -64,7 +82,12 @@ class Guard:
         return chosen
 
     def _path(
-        self, model: CollisionModel, velocities: Mapping[str, Array], start_rad: Array, measured_rad: Array
+        self,
+        model: CollisionModel,
+        velocities: Mapping[str, Array],
+        start_rad: Array,
+        measured_rad: Array,
+        spacing_m: float,
     ) -> Iterator[Array]:
         """Poses along a step at these velocities and the braking after it, the far end first."""
         velocity_rad_s = model.stack(velocities)
@@ -75,16 +98,24 @@ class Guard:
         travel_rad = half_braking * stop_s * stop_s
         end_rad = start_rad + travel_rad
         yield end_rad
+        yield start_rad + velocity_rad_s * self._dt_s
         gap_rad = end_rad - measured_rad
         travel_m, gap_m = (np.abs((travel_rad, gap_rad)) @ model.lever_m).tolist()
-        if travel_m > CHECK_SPACING_M:
+        if travel_m > spacing_m:
             # Times before the end of braking, chosen so that the poses are evenly spaced.
             longest_s = stop_s.max()
             left_rad = half_braking * np.maximum(stop_s - longest_s * (1 - _GRID[:, None]), 0) ** 2
-            marks_m = np.arange(CHECK_SPACING_M, travel_m, CHECK_SPACING_M)
+            marks_m = np.arange(spacing_m, travel_m, spacing_m)
             shares = np.interp(marks_m, np.abs(left_rad) @ model.lever_m, _GRID)
             yield from end_rad - half_braking * np.maximum(stop_s - longest_s * (1 - shares[:, None]), 0) ** 2
         yield from _chord(end_rad, gap_rad, gap_m)
+        if self._lagging:
+            braking_rad = end_rad - half_braking * np.maximum(stop_s - self._braking_s, 0) ** 2
+            ways_rad = [
+                path.joints_rad(measured_rad[model.slices[name]], braking_rad[:, model.slices[name]])
+                for name, path in self._lagging.items()
+            ]
+            yield from _along(np.hstack(ways_rad), model.lever_m)
         if len(model.slices) > 1:  # shortcut
             # Either arm may be stopped anywhere on its way while the other goes on to its end.
             for joints in model.slices.values():
@@ -97,3 +128,13 @@ def _chord(end_rad: Array, gap_rad: Array, gap_m: float) -> Iterator[Array]:
     """Poses on the straight way back from the end, short of both ends."""
     count = math.ceil(gap_m / CHECK_SPACING_M)
     return (end_rad - gap_rad * (step / count) for step in range(1, count))
+
+
+def _along(corners_rad: Array, lever_m: Array) -> Array:
+    """Evenly spaced poses on the lines between these."""
+    steps_rad = np.diff(corners_rad, axis=0)
+    lengths_m = np.append(0, (np.abs(steps_rad) @ lever_m).cumsum())
+    places = np.interp(np.arange(CHECK_SPACING_M, lengths_m[-1], CHECK_SPACING_M), lengths_m, np.arange(len(lengths_m)))
+    before = places.astype(int).clip(max=len(steps_rad) - 1)
+    poses_rad: Array = corners_rad[before] + (places - before)[:, None] * steps_rad[before]
+    return poses_rad

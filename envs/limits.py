@@ -1,12 +1,14 @@
 """The one implementation of the joint limits: position with braking distance, speed and acceleration."""
 
 import math
+from collections import deque
 
 import numpy as np
 
 from assets.rig import ArmConfig
 from assets.rig_file import joint_range_deg
 from assets.schema import Array
+from assets.servo import MAX_SERVO_TIME_S
 from hw.arm import JointLimits
 
 # Keeps rounding from carrying a command past a limit.
@@ -50,6 +52,7 @@ class JointLimiter:
         """Start at rest at these joints."""
         self.position_rad: Array = np.array(joints_rad, float)
         self._target_rad = self.position_rad
+        self.recent_rad = deque([self.position_rad], math.ceil(MAX_SERVO_TIME_S / self._dt_s) + 2)  # Newest first.
         self.velocity_rad_s = self._target_step_rad = np.zeros_like(self.position_rad)
         self.limiting = ""  # The limit that changed the last target, if any.
         self._measured_rad, self._measured_rad_s = self.position_rad, self.velocity_rad_s
@@ -155,6 +158,7 @@ class JointLimiter:
         """Take one step at this velocity and return the command. `update_box` comes before the next."""
         self.velocity_rad_s = velocity_rad_s
         self.position_rad = self.position_rad + velocity_rad_s * self._dt_s
+        self.recent_rad.appendleft(self.position_rad)
         return self.position_rad
 
     def step(self, target_rad: Array) -> Array:

@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from assets.rig_file import load_rig
+from assets.servo import SERVO_PRESETS, Servo
 from envs.collisions import CollisionModel
 from envs.env import ArmEnv, Command
 from envs.guard import Guard
@@ -82,7 +83,7 @@ def guard_at(rig, joints, velocity):
     limiter.reset(joints)
     limiter.velocity_rad_s = np.array([velocity, 0, 0, 0, 0, 0, 0.0])
     limiter.update_box()
-    return Guard(rig, {"right": limiter}), limiter
+    return Guard(rig, {"right": limiter}, {"right": SERVO_PRESETS["ideal"]}), limiter
 
 
 def turned(degrees):
@@ -121,12 +122,32 @@ def test_a_fast_arm_with_room_to_brake_is_not_held_back():
     assert limiter.velocity_rad_s[0] > 3
 
 
+def test_a_corner_that_only_the_lagging_arm_would_cut_holds_the_command():
+    # The commands went up and then across. The arm is still at the bottom, and will pass inside the corner.
+    rig = rig_with(((0.66, -0.44, 0.59), (0.01, 0.01, 0.01)))
+    corner, end = SPOKE - np.radians([0, 40, 0, 0, 0, 0, 0]), np.radians([-40, 50, 0, 0, 0, 0, 0])
+    for servo, blocked in ((Servo(delay_s=0.3, lag_s=0.25), True), (SERVO_PRESETS["ideal"], False)):
+        limiter = JointLimiter(joint_limits(rig.arm("right")), rig.dt_s)
+        limiter.reset(end)
+        limiter.recent_rad.extend([corner] * 40)
+        Guard(rig, {"right": limiter}, {"right": servo}).apply({"right": end - 0.1}, {"right": SPOKE})
+        assert ("plate" in limiter.limiting) == blocked
+
+
+def test_an_arm_inside_a_margin_takes_no_step_deeper_on_its_way_out():
+    # The side of the jaws passes the edge of a pin, and is past its nearest within the next steps.
+    rig = rig_with(((0.75, -0.35, 0.2405 + 0.016), (0.01, 0.001, 0.004)))
+    guard, limiter = guard_at(rig, turned(-4.2), 1.5)
+    guard.apply({"right": turned(90)}, {"right": turned(-4.2)})
+    assert "plate" in limiter.limiting
+
+
 def facing_arms(left_deg, right_deg):
     rig = rig_with()
     limiters = {name: JointLimiter(joint_limits(rig.arm(name)), rig.dt_s) for name in ("left", "right")}
     for limiter, degrees in zip(limiters.values(), (left_deg, right_deg), strict=True):
         limiter.reset(turned(degrees))
-    return Guard(rig, limiters), limiters["right"]
+    return Guard(rig, limiters, dict.fromkeys(limiters, SERVO_PRESETS["ideal"])), limiters["right"]
 
 
 def test_an_arm_keeps_out_of_the_place_that_the_other_has_not_left_yet():

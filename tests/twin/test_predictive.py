@@ -99,7 +99,7 @@ def test_a_wrong_servo_model_converges_without_oscillating(preset, factor):
 def test_it_starts_from_an_awkward_pose_without_a_jump(start_deg):
     start = np.radians(start_deg)
     assert speeds_deg_s(play(through(start, (np.zeros(6), 0.3, 0)))).max() < 1e-3
-    goal = FK(np.clip(start, -2.9, 2.9) * [1, 1, 1, 1, 1, 0.8, 1] + np.radians([0, -15, 0, 30, 0, -15, 0]))
+    goal = FK(np.clip(start, -2.9, 2.9) * [1, 1, 1, 0.5, 1, 0.8, 1] + np.radians([0, -15, 0, 30, 0, -15, 0]))
     unbounded = load_rig("default", {"arms": {"right": {"workspace": {"cylinder_radius_m": 0, "min_m": [-1, -1, 0]}}}})
     run = play(through(start, (goal, 2, 1)), rig=unbounded)
     assert speeds_deg_s(run).max() < 90

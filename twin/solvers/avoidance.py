@@ -13,7 +13,7 @@ from twin.solvers.horizon import BLOCKS, Horizon
 REACH_M = 0.03
 BUFFER_M = 0.003  # Kept beyond the guard's margin, for what the linear rows miss.
 APPROACH_S = 0.04
-MAX_PAIRS = 8
+MAX_PAIRS = 6
 
 
 class Avoidance:
@@ -23,7 +23,7 @@ class Avoidance:
         self._arm, self._horizon, self._dt_s = arm, horizon, rig.dt_s
         self._model = CollisionModel(rig, driven, REACH_M)
         # Two arms may each take half of the room between them.
-        self._shares = -np.expm1(-horizon.block_end_s / APPROACH_S)[:, None] / len(driven)
+        self._shares = -np.expm1(-horizon.check_s / APPROACH_S)[:, None] / len(driven)
 
     def rows(self, arms: Mapping[str, ArmState], activity: float) -> tuple[Array, Array] | None:
         """`A` and `b` of `A plan + b >= 0`, in millimetres, or None if nothing is near."""
@@ -41,9 +41,9 @@ class Avoidance:
         spare_m = np.maximum(spare_m, 0.3 * activity * np.maximum(spare_m, -BUFFER_M))
         velocity_rad_s = limiter.velocity_rad_s
         braking_s = np.maximum(np.abs(velocity_rad_s) / limiter.limits.acceleration_rad_s2 - self._dt_s / 2, 0)
-        rest_by_plan = horizon.command_by_plan[:, :, None] + horizon.velocity_by_plan[:, :, None] * braking_s
-        matrix = (rest_by_plan[:, None] * gradient[:, None]).reshape(BLOCKS * len(kept), -1)
-        offsets_m = horizon.block_end_s[:, None] * (gradient @ velocity_rad_s) + self._shares * spare_m
+        rest_by_plan = horizon.checked_by_plan[0] + horizon.checked_by_plan[1] * braking_s
+        matrix = (rest_by_plan[:, None] * gradient[:, None]).reshape(-1, BLOCKS * len(velocity_rad_s))
+        offsets_m = horizon.check_s[:, None] * (gradient @ velocity_rad_s) + self._shares * spare_m
         return matrix * 1e3, offsets_m.ravel() * 1e3
 
     def label(self, row: int) -> str:

@@ -73,9 +73,11 @@ class Horizon:
         self.node_s: Array = (delay + nodes - 1) * dt_s  # From the latest target to each node's.
         self.joints_by_state: Array = joints[delay + nodes - 1, :-BLOCKS]  # node x state row x joint
         self.joints_by_plan: Array = joints[delay + nodes - 1, -BLOCKS:]  # node x block x joint
-        self.block_end_s: Array = ends * dt_s
-        self.command_by_plan: Array = commands[ends - 1, -BLOCKS:, 0]  # block end x block
-        self.velocity_by_plan: Array = velocities[ends - 1, -BLOCKS:, 0]
+        self.velocity_by_plan: Array = velocities[ends - 1, -BLOCKS:, 0]  # block end x block
+        # Obstacles are checked at the nodes and between them, or the plan would dip through where nothing looks.
+        checks = np.unique([1, *nodes, *np.sqrt(nodes[1:] * nodes[:-1]).round().astype(int)])
+        self.check_s: Array = checks * dt_s
+        self.checked_by_plan: Array = np.array([commands, velocities])[:, checks - 1, -BLOCKS:, :1]
         spans = np.diff([0, *(nodes[1:] + nodes[:-1]) / 2, nodes[-1]])
         self.node_weights: Array = np.sqrt(spans * np.exp(-nodes * dt_s / tuning.discount_s))
         self.block_weights: Array = np.sqrt(np.diff(ends, prepend=0) * np.exp(-ends * dt_s / tuning.discount_s))

@@ -37,7 +37,7 @@ SLOW_WORK_S = 0.07  # The interval of posture and drift updates.
 STILL_RAD = math.radians(0.005)
 DRIFT_DEADBAND_RAD, MAX_DRIFT_RAD = math.radians(0.02), math.radians(0.5)
 # The QP solver's tolerance grows with the spread of the weights, so the slack gets a usual weight and a small unit.
-SLACK_WEIGHT, SLACK_UNIT_MM = 0.01, 0.03
+SLACK_WEIGHT, SLACK_UNIT_MM = 0.01, 0.002
 _WEIGHTS = np.array([1, 1, 1, *[METRES_PER_RADIAN] * 3])
 
 
@@ -64,8 +64,8 @@ class PredictiveSolver(Solver):
         rows = len(self._servo.state)
         self._state = np.zeros((rows + 2 + BLOCKS, count))
         self._servo.state, self._velocity_rad_s, self._drift_rad = self._state[:rows], *self._state[rows : rows + 2]
-        self._plan = self._state[-BLOCKS:]
-        by_state = (horizon.joints_by_state, np.ones((NODES, 1, count)), PLAN_TRUST * horizon.joints_by_plan)
+        self._guess, self._plan = self._state[-BLOCKS:], np.zeros((BLOCKS, count))
+        by_state = (horizon.joints_by_state, np.ones((NODES, 1, count)), horizon.joints_by_plan)
         self._nodes_by_state = np.concatenate(by_state, axis=1).mT
         self._node_weights = horizon.node_weights[:, None] * _WEIGHTS
         self._error_by_plan = self._node_weights[:, :, None, None] * horizon.joints_by_plan[:, None]
@@ -102,8 +102,9 @@ class PredictiveSolver(Solver):
         self._was_near = False
 
     def reset(self, joints_rad: Array) -> None:
-        self._state[:] = self._error_offsets[:] = 0
+        self._state[:] = self._plan[:] = self._error_offsets[:] = 0
         self._error_m = self._settling = self._blocked_s = 0.0
+        self._obstructed = False
         self._servo.reset(joints_rad)
         if self._damper:
             self._damper.reset()
@@ -137,8 +138,8 @@ class PredictiveSolver(Solver):
 
         rows = (self._error_by_plan * jacobians[:, :, None]).reshape(6 * NODES, -1)
         self._error_rows[:] = rows
-        planned = (rows @ self._plan.ravel()).reshape(NODES, 6)
-        self._error_offsets[:] = errors * -self._node_weights - PLAN_TRUST * planned
+        planned = (rows @ self._guess.ravel()).reshape(NODES, 6)
+        self._error_offsets[:] = errors * -self._node_weights - planned
         speed_error = self._weak @ (limiter.velocity_rad_s - activity * self._posture_rad_s)
         self._speed_offsets[:] = self._horizon.block_weights[:, None] * speed_error
         low_rad_s, high_rad_s, elbow_held = self._set_bounds(limiter)
@@ -154,6 +155,8 @@ class PredictiveSolver(Solver):
         if not math.isfinite(plan @ plan):
             raise ArithmeticError("the QP gave no finite plan")
         self._plan[:] = plan.reshape(BLOCKS, -1)
+        # A blocked plan keeps changing its mind about how to get round, and is no guide.
+        self._guess[:] = self._plan * (0.0 if self._blocked_s > BLOCKED_S else PLAN_TRUST)
         wanted_rad_s = limiter.velocity_rad_s + self._plan[0] * self._dt_s
         self.limiting = self._cause(limiter, wanted_rad_s, near, elbow_held and error_m > 0.005)
         if damper:
@@ -190,6 +193,8 @@ class PredictiveSolver(Solver):
         """A target that cannot be reached bends the cost in ways that the linear model misses, which would chatter."""
         left = self._error_rows[-6:] @ self._plan.ravel() + self._error_offsets[-1]
         residual_m = math.hypot(*left.tolist()) / self._horizon.node_weights[-1]
+        # The far end of a plan can curve through an obstacle whose rows are linear, and so hide the residual.
+        residual_m, self._obstructed = error_m if self._obstructed else residual_m, False
         self._blocked_s = self._blocked_s + SLOW_WORK_S if residual_m > 0.5 * error_m > 1e-4 else 0.0
         gained_m_s, self._error_m = abs(self._error_m - error_m) / SLOW_WORK_S, error_m
         stalled = self._forecast.speed_m_s < 0.002 and self._blocked_s > 0 and gained_m_s < PROGRESS_M_S
@@ -218,7 +223,9 @@ class PredictiveSolver(Solver):
         self, limiter: JointLimiter, velocity_rad_s: Array, near: tuple[Array, Array] | None, stretched: bool
     ) -> str:
         if near and self._avoidance:
-            spare_mm = (near[0] @ self._plan.ravel() + near[1])[: 2 * len(near[1]) // BLOCKS]
+            spare_mm = near[0] @ self._plan.ravel() + near[1]
+            self._obstructed |= spare_mm.min() < 1e-3
+            spare_mm = spare_mm[: len(spare_mm) * 2 // 3]  # The far end of the plan holds nothing back yet.
             if spare_mm.min() < 1e-3:
                 return self._avoidance.label(int(spare_mm.argmin()))
         if stretched:
