@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from assets.errors import InputError, RunError
+from experiments.serving import served
 from hw.openpi import Message, serving
 from twin.cli import command
 from twin.cycle import Cycle, Observer
@@ -70,18 +71,13 @@ def _steady_motion(delay_ms: int, seconds: float) -> bool:
     return bool(shares.min() >= MIN_SPEED_SHARE)
 
 
-def _start(module: str, *arguments: object) -> subprocess.Popen[str]:
-    return subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
-
-
 def _timed(label: str, module: str, *arguments: object) -> str:
     began_s = time.monotonic()
-    with _start(module, *arguments) as process:
-        printed = process.communicate()[0]
+    process = subprocess.run([sys.executable, "-m", module, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
     if process.returncode:
         raise RunError(f"{label}: {module} failed")
     print(f"{label}: {time.monotonic() - began_s:.1f} s")
-    return printed
+    return process.stdout
 
 
 def _success_rate(label: str, *arguments: object) -> float:
@@ -96,15 +92,10 @@ def _learning_loop(picks: int, folder: Path) -> bool:
     _timed("Export", "twin.export", demos, "--out", folder / "dataset")
     for delay_ms in DELAYS_MS:
         began_s = time.monotonic()
-        with _start("twin.serve", "policy", demos, "--rig", "default", "--port", 0, "--delay-ms", delay_ms) as server:
-            try:
-                assert server.stdout is not None
-                address = server.stdout.readline().split()[-1]
-                print(f"Server ready: {time.monotonic() - began_s:.1f} s")
-                unseen = ("--first-seed", 1000, "--count", picks)
-                rates.append(_success_rate(f"Policy at {delay_ms} ms", "--policy", address, *unseen))
-            finally:
-                server.terminate()
+        with served("policy", demos, "--rig", "default", "--delay-ms", delay_ms) as address:
+            print(f"Server ready: {time.monotonic() - began_s:.1f} s")
+            unseen = ("--first-seed", 1000, "--count", picks)
+            rates.append(_success_rate(f"Policy at {delay_ms} ms", "--policy", address, *unseen))
     return min(rates) >= MIN_POLICY_RATE
 
 

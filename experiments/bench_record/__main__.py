@@ -19,6 +19,7 @@ from assets.rig_file import load_rig
 from experiments.bench_record.kills import VICTIMS, kill_once
 from experiments.bench_record.terminal_run import TerminalRun, children
 from experiments.bench_record.writers import time_lerobot, time_ours
+from experiments.serving import served
 from hw.emulators.camera import CameraServer
 from twin import runner
 from twin.cli import command
@@ -71,16 +72,12 @@ def sim(options: Options, scratch: Path) -> Figures:
 
 def streams(options: Options, scratch: Path) -> Figures:
     with contextlib.ExitStack() as stack:
-        serve = [sys.executable, "-m", "twin.serve", "realman", "--port", "0"]
-        arm = stack.enter_context(subprocess.Popen(serve, stdout=subprocess.PIPE, text=True))
-        stack.callback(arm.kill)
+        host = stack.enter_context(served("realman"))
         cameras = {
             name: {"device": stack.enter_context(contextlib.closing(CameraServer(camera.shape))).url}
             for name, camera in load_rig("default").cameras.items()
         }
         (rig := scratch / "rig.yaml").write_text(json.dumps({"cameras": cameras}))
-        assert arm.stdout
-        host = arm.stdout.readline().split()[-1]
         yield from _takes(scratch, options.seconds, "--backend", "realman", "--host", host, "--rig", rig, "--yes")
 
 

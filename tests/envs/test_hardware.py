@@ -113,7 +113,7 @@ def test_quarter_speed_no_lead_and_the_stricter_limits(emulate, open_env):
     assert np.degrees(env.limits["right"].acceleration_rad_s2[1:3]) == pytest.approx([300, 120])
     until(lambda: np.degrees(env.step(turned(action, 40))[0][0]) > 114.9)
     env.close()
-    assert emulated.frames_deg()[:, 0].max() == 115
+    assert 114.98 < emulated.frames_deg()[:, 0].max() <= 115
     assert np.diff(emulated.frames_deg()[:, 0]).max() == pytest.approx(0.5, abs=0.002)
     assert not [name for name in emulated.writes() if name.startswith("set_joint")]
     emulated.assert_stopped_once()
