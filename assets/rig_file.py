@@ -1,6 +1,7 @@
 """Builds a `Rig` from a user's file, which states only what differs from a bundled rig."""
 
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,11 @@ def _bundled(folder: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((ASSETS / folder).glob("*.yaml"))}
 
 
+def _beside(folder: Path, name: str) -> Path:
+    # Path.expanduser raises for a ~name that is no user.
+    return (folder / os.path.expanduser(name)).absolute()  # noqa: PTH111
+
+
 def _merge(base: Any, change: Any) -> Any:
     if not (isinstance(base, Mapping) and isinstance(change, Mapping)):
         return change
@@ -41,7 +47,7 @@ def _expand_part(kind: str, part: Any, folder: Path, where: str) -> Any:
         return entry
     entry, known = dict(entry), _bundled(f"{kind}s")
     if isinstance(entry.get("urdf"), str) and "urdf_package" not in entry:
-        entry["urdf"] = (folder / Path(entry["urdf"]).expanduser()).absolute()
+        entry["urdf"] = _beside(folder, entry["urdf"])
     name = str(entry.get("name"))
     if name in known:
         return _merge(_expand_part(kind, read_yaml(known[name]), known[name].parent, where), entry)
@@ -55,7 +61,7 @@ def _expand_servo(servo: Any, folder: Path, where: str) -> Any:
         return servo
     if servo in SERVO_PRESETS:
         return SERVO_PRESETS[servo].model_dump()
-    path = folder / Path(servo).expanduser()
+    path = _beside(folder, servo)
     if not path.is_file():
         raise InputError(f"{where}.servo: '{servo}' is no preset or calibration file; {suggest(servo, SERVO_PRESETS)}")
     return validate(Servo, read_yaml(path), path).model_dump()
@@ -63,6 +69,8 @@ def _expand_servo(servo: Any, folder: Path, where: str) -> Any:
 
 def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, source: str) -> dict[str, Any]:
     merged: dict[str, Any] = _merge(base, layer)
+    if isinstance(demo := layer.get("demo"), str) and _beside(folder, demo).is_file():
+        merged["demo"] = str(_beside(folder, demo))
     if not isinstance(layer.get("arms"), Mapping):
         return merged
     for name, stated in layer["arms"].items():

@@ -68,7 +68,7 @@ def read_yaml(path: Path) -> dict[Any, Any]:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except InputError:
         raise
-    except ValueError as error:
+    except (ValueError, KeyError, AttributeError) as error:  # A date or tagged value that is not what it looks like.
         raise InputError(f"{path}: {error}; put that value in quotes") from error
     if data is not None and not isinstance(data, dict):
         raise InputError(f"{path}: expected 'key: value' lines at the top level; put a space after each colon")

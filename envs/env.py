@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -13,9 +12,10 @@ import numpy as np
 
 from assets.errors import InputError, suggest
 from assets.rig import HARDWARE_SPEED_SCALE, Backend, Rig
-from assets.rig_file import load_rig
+from assets.rig_file import check_start, load_rig
 from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
+from envs.arm_state import ArmState
 from envs.guard import Guard
 from envs.limits import JointLimiter, joint_limits, stricter
 from envs.plant import Pacer, Plant
@@ -35,26 +35,6 @@ class Stop(NamedTuple):
     arm: str
     reason: str
     t_s: float  # Cycles since the reset, as seconds.
-
-
-@dataclass(slots=True)
-class ArmState:
-    """What the env knows of one arm. The env updates it in place."""
-
-    limiter: JointLimiter  # Holds the last command, and the velocities that the next may have.
-    joints_rad: Array | None = None  # The last valid measurement.
-    gripper: float = 1.0
-    feedback_age_s: float = 0.0
-    fault: str = ""  # What is wrong with the feedback now.
-    stop_reason: str = ""  # While it is set, nothing is sent.
-    sent_rad: Array | None = None  # By the last cycle.
-
-    @property
-    def measured_rad(self) -> Array:
-        """`joints_rad`, for code that runs only once there is feedback."""
-        if self.joints_rad is None:
-            raise ArmError("no feedback yet")
-        return self.joints_rad
 
 
 class ArmEnv(gymnasium.Env[Array, Array]):
@@ -160,11 +140,11 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         if not self._connected:
             self._connect()
         if self.world is not None:
-            self.world.reset((options or {}).get("start_rad", {}), self.np_random)
+            self._place(self.world, (options or {}).get("start_rad", {}))
             self.fault = ""
             self.stops.clear()
             for state in self.states.values():
-                state.joints_rad = None
+                state.joints_rad, state.feedbacks = None, ()
         elif self.fault:
             raise ArmError(f"{self.fault}; check the arm, then call resume() before reset()")
         else:
@@ -180,6 +160,18 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         if self.pacer:
             self.pacer.restart()
         return self._observation(), self._info()
+
+    def _place(self, world: World, start_rad: Mapping[str, Array]) -> None:
+        for name, joints_rad in start_rad.items():
+            if name not in self.configs:
+                raise InputError(f"start_rad: '{name}' is no driven arm; {suggest(name, self.configs)}")
+            check_start(self.configs[name], tuple(np.degrees(joints_rad)), f"start_rad.{name}, in degrees")
+        world.reset(start_rad, self.np_random)
+        if overlap := world.overlap():
+            raise InputError(
+                f"{self.rig.source}: at the start, {overlap}; change start_deg or the first pose, or the rig's "
+                "mounts, table or boxes"
+            )
 
     def _await_feedback(self) -> None:
         deadline_s = time.monotonic() + FIRST_FEEDBACK_WAIT_S
@@ -206,6 +198,8 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         if state.feedback_age_s > timeout_s:
             return f"stale feedback ({state.feedback_age_s:.2f} s old)"
         state.joints_rad, state.gripper = joints_rad, feedback.gripper
+        if not state.feedbacks or feedback.time_s > state.feedbacks[-1].time_s:
+            state.feedbacks = (*state.feedbacks[-1:], feedback)
         return ""
 
     def _read(self) -> None:
@@ -233,7 +227,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
                     self.stops.append(Stop(name, reason, self._cycles * self.rig.dt_s))
 
     def resume(self, arm: str | None = None) -> None:
-        """Allow commands again, from where the arm is. An arm whose fault persists is stopped again at once."""
+        """Allow commands again, from where the arm comes to rest. A fault that persists stops it again."""
         with self._lock:
             self.fault = ""
             for name in self.states if arm is None else (arm,):
@@ -250,7 +244,11 @@ class ArmEnv(gymnasium.Env[Array, Array]):
             self._read()
         states = self.states
         measured_rad = {name: state.joints_rad for name, state in states.items() if state.joints_rad is not None}
-        targets_rad = {name: each.joints_rad for name, each in commands.items() if not states[name].stop_reason}
+        targets_rad = {
+            name: command.joints_rad
+            for name, command in commands.items()
+            if not (states[name].stop_reason or (states[name].sent_rad is None and states[name].moving))
+        }
         ready = targets_rad and len(measured_rad) == len(states)
         guarded_rad = self._guard.apply(targets_rad, measured_rad) if ready else {}
         with self._lock:

@@ -138,6 +138,16 @@ class World:
             self.task.reset(self.model, self.data, rng or np.random.default_rng(0))
         mujoco.mj_forward(self.model, self.data)
 
+    def overlap(self) -> str:
+        """Two parts, one of them an arm's, that lie inside each other; physics would fling them apart."""
+        arms = tuple(f"{name}/" for name in self._all_arms)
+        for contact in self.data.contact:
+            geoms = [self.model.geom(index) for index in contact.geom]
+            names = [self.model.body(geom.bodyid[0]).name if geom.bodyid[0] else geom.name for geom in geoms]
+            if contact.dist < -0.001 and any(name.startswith(arms) for name in names):
+                return f"{names[1]} is inside {names[0]}"
+        return ""
+
     def now_s(self) -> float:
         time_s: float = self.data.time
         return time_s

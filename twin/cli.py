@@ -1,7 +1,10 @@
 """What every command shares: argument parsing, logging, exit codes and confirmation."""
 
+import contextlib
+import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,13 +17,25 @@ from assets.errors import InputError, RunError
 Options = TypeVar("Options")
 
 
+def _parse(options: type[Options], prog: str, argv: Sequence[str] | None) -> Options:
+    try:
+        with contextlib.redirect_stderr(io.StringIO()) as complaint:
+            return tyro.cli(options, args=argv, prog=prog, config=(tyro.conf.FlagCreatePairsOff,))
+    except SystemExit as ending:
+        if not ending.code:
+            raise
+    # Tyro draws a titled box of several lines.
+    lines = re.sub(r"\x1b\[[0-9;]*m|[│─]", "", complaint.getvalue()).splitlines()
+    raise InputError(" ".join(word for line in lines if not line.startswith(("╭", "╰")) for word in line.split()))
+
+
 def command(options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None) -> int:
     """Parse `argv` into the dataclass `options`, call `run`, and give the exit code."""
     # On a terminal, a message first clears the status line.
     logging.basicConfig(format="\x1b[K%(message)s" if sys.stderr.isatty() else "%(message)s")
     logging.getLogger("twin").setLevel(logging.INFO)
     try:
-        return run(tyro.cli(options, args=argv, prog=prog, config=(tyro.conf.FlagCreatePairsOff,)))
+        return run(_parse(options, prog, argv))
     except (InputError, RunError) as error:
         print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -9,7 +9,7 @@ import numpy as np
 from assets.poses import displace
 from assets.rig import ArmConfig, Rig
 from assets.schema import Array
-from envs.env import ArmState
+from envs.arm_state import ArmState
 from envs.kinematics import Kinematics
 from twin.cycle import ArmCycle, ArmView, Request, State
 from twin.solvers import SolveError, Solver
@@ -52,7 +52,11 @@ class ArmController:
         supervisor, arm = self.supervisor, arms[self.name]
         was_on = supervisor.output_on
         has_feedback = all(each.joints_rad is not None for each in arms.values())
-        supervisor.update(request, has_feedback, halt or (arm.stop_reason if was_on else ""))
+        if was_on:
+            halt = halt or arm.stop_reason
+        elif request.engaged and arm.moving:
+            halt = halt or "engaged while the arm was still moving; let go and engage again"
+        supervisor.update(request, has_feedback, halt)
         cycle = ArmCycle(supervisor.state, view.joints_rad, view.gripper, view.tcp_pose)
         cycle.stop_reason, cycle.input_age_s = supervisor.stop_reason, request.age_s
         cycle.feedback_age_s = arm.feedback_age_s

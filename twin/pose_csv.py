@@ -56,6 +56,9 @@ def _read_rows(path: Path, lines: Iterator[str]) -> tuple[Array, "array[int]"]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         number = header + reader.line_num
+        if any("\n" in cell for cell in row):
+            last = numbers[-1] if numbers else header
+            raise InputError(f"{path}: after line {last}: a quoted cell runs over its line; close the quote")
         if not "".join(row).strip():
             continue
         if len(row) < len(names) - names.count("") or "".join(row[len(names) :]).strip():

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from assets.errors import InputError, RunError
 from assets.rig import Rig
@@ -61,14 +62,11 @@ def _complete(options: RunOptions) -> RunOptions:
 
 
 def _load_scenarios(options: RunOptions, rig: Rig) -> dict[str, Scenario]:
-    if options.input != "scenario":
-        return {}
-    found = {
-        arm: load_scenario(options.scenario or rig.demo, rig, arm, options.frame) for arm in rig.select(options.arm)
-    }
-    read = {path.resolve() for each in found.values() for path in (each.path, each.motion_path) if path}
-    if options.trace and options.trace.resolve() in read:
-        raise InputError(f"{options.trace}: --trace: would overwrite the motion being played; choose another file")
+    arms = rig.select(options.arm) if options.input == "scenario" else {}
+    found = {arm: load_scenario(options.scenario or rig.demo, rig, arm, options.frame) for arm in arms}
+    read = [Path(rig.source), *(path for each in found.values() for path in (each.path, each.motion_path) if path)]
+    if options.trace and options.trace.resolve() in map(Path.resolve, read):
+        raise InputError(f"{options.trace}: --trace: would overwrite a file of this run; choose another")
     return found
 
 

@@ -34,6 +34,8 @@ class ScenarioFile(Section):
     def _one_motion(self) -> Self:
         if (self.motion is None) == (self.steps is None):
             raise ValueError("needs either 'motion' (a pose CSV or an episode) or 'steps'; give one of them")
+        if self.steps and not self.steps[-1].seconds:
+            raise ValueError("steps: the last takes no time, so it would do nothing; add a hold after it")
         if sum(step.seconds for step in self.steps or ()) > MAX_DURATION_S:
             raise ValueError(f"steps: last over {MAX_DURATION_S:g} s; split the scenario")
         return self

@@ -111,6 +111,4 @@ def play_script(steps: Sequence[Step], start_pose: Array, rate_hz: float) -> tup
             paths.append(_path(step, paths[-1][-1], cycles))
             openings.append(np.full(cycles, opening))
             count += cycles
-    gripper = np.concatenate(openings)
-    gripper[-1] = opening
-    return Motion(np.arange(count) / rate_hz, np.concatenate(paths), gripper, source="scripted"), cues
+    return Motion(np.arange(count) / rate_hz, np.concatenate(paths), np.concatenate(openings), source="scripted"), cues

@@ -10,7 +10,7 @@ from assets.errors import InputError
 from assets.schema import Array
 from envs.env import ArmEnv
 from twin.core import Core
-from twin.cycle import Request
+from twin.cycle import Request, State
 
 
 class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):
@@ -24,6 +24,8 @@ class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):
         super().__init__(env)
         if not isinstance(env.unwrapped, ArmEnv):
             raise InputError("TcpControl wraps envs:RM75-v0")
+        if env.spec and env.spec.max_episode_steps:
+            raise InputError("max_episode_steps: would be skipped; put gymnasium.wrappers.TimeLimit outside TcpControl")
         self._arms, self._cycles = env.unwrapped, itertools.count()
         self._core = Core(self._arms, solver)
         spaces = [config.workspace for config in self._arms.configs.values()]
@@ -44,6 +46,11 @@ class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):
             row[3:7] /= max(float(np.linalg.norm(row[3:7])), 0.1)
             requests[name] = Request(True, pose=row[:7], gripper=float(row[7]))
         halt = next((state.stop_reason for state in self._arms.states.values() if state.stop_reason), "")
+        if not halt and any(arm.supervisor.state is State.STOPPED for arm in core.arms.values()):
+            # The env was resumed, which counts as a fresh engage.
+            requests = {
+                name: Request(arm.supervisor.output_on, pose=requests[name].pose) for name, arm in core.arms.items()
+            }
         core.act(next(self._cycles) * self._arms.rig.dt_s, core.views(), requests, halt)
         self._arms.finish_cycle()
         observation, reward, terminated, truncated, info = self._arms.outcome()

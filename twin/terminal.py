@@ -15,6 +15,7 @@ _ENDING_SIGNALS = {
     signal.SIGTERM: "SIGTERM",
     signal.SIGHUP: "SIGHUP",
     signal.SIGTSTP: "Ctrl-Z",
+    signal.SIGQUIT: "SIGQUIT",
 }
 
 

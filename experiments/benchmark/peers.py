@@ -12,8 +12,9 @@ import numpy as np
 from assets.errors import import_extra
 from assets.poses import compose, inverse, to_matrix
 from assets.schema import Array
+from envs.arm_state import ArmState
 from envs.collisions import CollisionModel
-from envs.env import ArmEnv, ArmState
+from envs.env import ArmEnv
 from envs.kinematics import Kinematics
 from envs.limits import JointLimiter
 from twin.solvers import Solver, make_solver
@@ -89,6 +90,7 @@ class Pink(_Peer):
         self._configuration.integrate_inplace(velocity, self._dt_s)
         return np.array(self._configuration.q)
 
+    @np.errstate(invalid="ignore")  # Its braking distance takes the root of a negative number just past a limit.
     def _ik(self, limits: list[Any]) -> Any:
         return self._pink.solve_ik(
             self._configuration, [self._task], self._dt_s, QP_SOLVER, damping=1e-5, limits=limits, safety_break=False

@@ -8,7 +8,7 @@ import numpy as np
 from assets.rig import Rig
 from assets.schema import Array
 from assets.servo import SERVO_PRESETS
-from envs.env import ArmState
+from envs.arm_state import ArmState
 from envs.limits import JointLimiter
 from twin.solvers import SolveError
 from twin.solvers.iteration import Iteration

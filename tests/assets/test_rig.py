@@ -76,6 +76,8 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         ("command_timeout_s: 0,12", "command_timeout_s: is '0,12'"),
         ("rate_hz: 90\nrate_hz: 60", "line 2: 'rate_hz' appears twice"),
         ("arms:\n\tright: {}", "line 2"),
+        ("rate_hz: !!bool x", "quotes"),
+        ("arms: {right: {servo: ~cal.yaml}}", "no preset or calibration file"),
         ("rate_hz:90", "space after each colon"),
         ("extends: fr4", "extends"),
         pytest.param("a: " + "[" * 25 + "]" * 25, "nested over 20", id="deep"),

@@ -110,6 +110,24 @@ def test_a_stop_latches_until_resume_and_close_shares_it():
         env.step(start)
 
 
+def test_after_a_resume_commands_wait_until_the_arm_has_braked():
+    env = ArmEnv()
+    start, _ = env.reset()
+    goal = start - [1.5, 0, 0, 0, 0, 0, 0, 0]
+    hold(env, goal, 35)
+    env.stop()
+    env.resume()
+    joints = np.array([env.step(goal)[0][0] for _ in range(150)])
+    assert np.degrees(np.abs(np.diff(joints, 2)).max()) * 90 < 20  # Of the 110 deg/s that it had at the stop.
+    assert joints[-1] == pytest.approx(goal[0], abs=1e-3)
+
+
+@pytest.mark.parametrize("start_rad", [{"left": np.zeros(7)}, {"right": np.full(7, 90.0)}, {"right": np.zeros(6)}])
+def test_a_start_that_the_guard_could_not_know_of_is_refused(start_rad):
+    with pytest.raises(InputError, match="start_rad"):
+        ArmEnv().reset(options={"start_rad": start_rad})
+
+
 def test_a_misshapen_action_stops_the_arm():
     env = ArmEnv()
     env.reset()

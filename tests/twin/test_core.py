@@ -138,5 +138,8 @@ def test_the_tcp_wrapper_reaches_a_pose_and_a_bad_one_truncates():
     assert not truncated
     assert env.step(np.zeros(16))[3]
     assert env.step(action)[4]["stop_reason"] == "bad quaternion"
+    env.unwrapped.resume()
+    assert [env.step(action) for _ in range(3)][-1][3] is False
+    assert env.unwrapped.states["left"].sent_rad is not None
     env.reset()
     assert not env.step(action)[3]

@@ -101,6 +101,14 @@ def test_a_fresh_engage_resumes_after_a_fault():
     assert summary.arms["right"].position_final_mm < 1
 
 
+def test_gripping_again_while_the_arm_still_brakes_moves_nothing():
+    spin = "move: {turn_deg: [0, 0, 100], seconds: 0.05}, hold: 0.4, fault: {kind: grip_release, seconds: 0.05}"
+    Path("early.yaml").write_text(f"steps: [{spin}, hold: 1]")
+    summary, rows = traced(scenario="early.yaml")
+    assert (len(summary.stops), "still moving" in summary.ended_by) == (1, True)
+    assert not [row for row in rows if row["cmd1"] and float(row["t"]) > summary.stops[0].t_s]
+
+
 @pytest.mark.realtime
 def test_a_real_sigterm_ends_a_wall_clock_run_with_one_stop():
     command = [sys.executable, "-m", "twin.run", "--realtime", "--json", "--trace", "live.csv"]
@@ -116,6 +124,10 @@ def test_a_real_sigterm_ends_a_wall_clock_run_with_one_stop():
     ("args", "message"),
     [
         (["--scenario", "cirle"], "did you mean 'circle'"),
+        (["--arm", "middle"], "left"),
+        (["--senario", "x"], "--senario"),
+        (["--rig", "site.yaml", "--trace", "site.yaml"], "would overwrite"),
+        (["--scenario", "sunk.yaml"], "is inside table"),
         (["--duration", "0"], "--duration"),
         (["--host", "127.0.0.1"], "--backend"),
         (["--input", "keyboard", "--scenario", "demo"], "--input scenario"),
@@ -126,6 +138,8 @@ def test_a_real_sigterm_ends_a_wall_clock_run_with_one_stop():
 )
 def test_bad_arguments_exit_with_2_and_one_line(args, message, capsys):
     Path("mine.yaml").write_text("steps: [hold: 1]")
+    Path("site.yaml").touch()
+    Path("sunk.yaml").write_text("start_deg: [0, 90, 0, 90, 0, 0, 0]\nsteps: [hold: 1]")
     assert main(args) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

@@ -75,6 +75,7 @@ def test_a_spreadsheets_csv_reads_like_a_clean_one(text):
         (CLEAN.replace("-1", "0"), "line 3: qx,qy,qz,qw"),
         (CLEAN.replace("0.3,", "3,"), "cannot reach"),
         (CLEAN.split()[0], "no rows"),
+        (CLEAN.replace("qw", "qw,note").replace("1,0,0\n", '1,0,0,"open\n', 1), "close the quote"),
         pytest.param("x" * 20_000, "past the limit", id="long line"),
     ],
 )
@@ -100,6 +101,7 @@ def test_another_encoding_is_named():
         ("motion: none.csv", "motion: no file"),
         ("start_deg: [0, 0]\nsteps: [hold: 1]", "start_deg: has 2 values"),
         ("", "needs either"),
+        ("steps: [hold: 1, gripper: 0]", "add a hold"),
     ],
 )
 def test_a_bad_scenario_is_refused_with_the_cause(text, message):

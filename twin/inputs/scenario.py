@@ -9,7 +9,8 @@ import numpy as np
 
 from assets.errors import InputError
 from assets.schema import Array
-from envs.env import ArmEnv, ArmState
+from envs.arm_state import ArmState
+from envs.env import ArmEnv
 from envs.sim import ArmFault
 from twin.cycle import Input, Request, State, Tick
 from twin.scenario import Scenario

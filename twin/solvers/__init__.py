@@ -6,7 +6,8 @@ from importlib import metadata
 
 from assets.errors import InputError, suggest
 from assets.schema import Array
-from envs.env import ArmEnv, ArmState
+from envs.arm_state import ArmState
+from envs.env import ArmEnv
 
 SOLVERS = ("predictive", "iterative", "single-step")
 PLACO_VERSION = "0.9.4"

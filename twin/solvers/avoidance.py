@@ -6,8 +6,8 @@ import numpy as np
 
 from assets.rig import Rig
 from assets.schema import Array
+from envs.arm_state import ArmState
 from envs.collisions import CollisionModel
-from envs.env import ArmState
 from twin.solvers.horizon import BLOCKS, Horizon
 
 REACH_M = 0.03

@@ -7,7 +7,7 @@ import numpy as np
 
 from assets.rig import Rig
 from assets.schema import Array
-from envs.env import ArmState
+from envs.arm_state import ArmState
 from twin.solvers import SolveError, Solver
 from twin.solvers.iteration import MAX_ITERATIONS, Iteration
 from twin.solvers.placo_model import PlacoModel

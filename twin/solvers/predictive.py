@@ -11,7 +11,7 @@ from assets.rig import Rig
 from assets.robot import Impedance
 from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
-from envs.env import ArmState
+from envs.arm_state import ArmState
 from envs.kinematics import Kinematics
 from envs.limits import JointLimiter
 from envs.servo_model import ServoModel

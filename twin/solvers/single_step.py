@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from assets.rig import Rig
 from assets.schema import Array
-from envs.env import ArmState
+from envs.arm_state import ArmState
 from twin.solvers import Solver
 from twin.solvers.placo_model import PlacoModel
 
