@@ -32,4 +32,5 @@ class LaggingPath:
         """`braking_rad` holds the commands of the next cycles, up to where they rest."""
         recent = self._limiter.recent_rad
         pending = [recent[min(age, len(recent) - 1)] for age in range(self._pending)]
-        return self._weights @ np.vstack([measured_rad, *pending, braking_rad])
+        joints_rad: Array = self._weights @ np.vstack([measured_rad, *pending, braking_rad])
+        return joints_rad
