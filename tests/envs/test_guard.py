@@ -59,7 +59,7 @@ def test_the_jaws_can_come_within_millimetres_of_the_table():
 
 
 def test_an_arm_that_starts_inside_a_margin_can_leave_but_not_go_deeper():
-    start = np.radians([0, 57, 0, 61, 0, 62, 0])
+    start = np.radians([0, 35, 0, 75, 0, 70, 0])
     env = ArmEnv()
     env.reset(options={"start_rad": {"right": start}})
     env = ArmEnv(rig=rig_with(table_height_m=float(env.world.tcp_pose("right")[2]) - 0.0095))
