@@ -63,9 +63,8 @@ class Guard:
         self, model: CollisionModel, wanted: dict[str, Array], coasting: dict[str, Array], measured_rad: Array
     ) -> dict[str, Array]:
         start_rad = model.stack({name: limiter.position_rad for name, limiter in self.limiters.items()})
-        if all(
-            map(model.is_clear, self._path(model, wanted | coasting, start_rad, measured_rad, CHECK_SPACING_M))
-        ):  # shortcut
+        path_rad = self._path(model, wanted | coasting, start_rad, measured_rad, CHECK_SPACING_M)
+        if all(map(model.is_clear, path_rad)):  # shortcut
             return wanted
         # An arm that is already inside a margin may do whatever makes that no worse.
         allowed_m = np.maximum(model.intrusion_m(start_rad), model.intrusion_m(measured_rad))

@@ -7,7 +7,8 @@ from twin.cli import dispatch
 COMMANDS = {
     **{name: f"twin.{name}" for name in ("run", "serve", "doctor", "calibrate", "export", "trials")},
     "recover": "twin.record.recover",
-    **{name: f"experiments.{name}" for name in ("acceptance", "benchmark", "ik_comparison")},
+    "acceptance": "experiments.acceptance",
+    **{name: f"experiments.{name}.command" for name in ("benchmark", "ik_comparison")},
 }
 
 

@@ -142,6 +142,30 @@ def test_an_arm_inside_a_margin_takes_no_step_deeper_on_its_way_out():
     assert "plate" in limiter.limiting
 
 
+def checked_poses(guard, target, measured):
+    """Every pose that one cycle looks at, and the command that it gives."""
+    poses, is_clear = [], guard._model.is_clear
+    guard._model.is_clear = lambda joints: poses.append(joints.copy()) or is_clear(joints)
+    command = guard.apply({"right": target}, {"right": measured})["right"]
+    return np.array(poses), command
+
+
+def test_inside_a_margin_the_next_command_is_checked_and_the_way_finely():
+    rig = rig_with(((0.75, -0.35, 0.24), (0.05, 0.002, 0.1)))
+    guard, limiter = guard_at(rig, turned(-1.2), -0.8)
+    poses, command = checked_poses(guard, turned(-90), turned(-1.2))
+    assert limiter.velocity_rad_s[0] < -0.8
+    assert (poses == command).all(axis=1).any()
+    assert np.diff(np.sort(poses[:, 0])).max() * 0.8 < 0.005
+
+
+def test_the_lagging_path_ends_where_the_commands_rest():
+    rig = rig_with()
+    limiter = guard_at(rig, SPOKE, -0.8)[1]
+    poses, _ = checked_poses(Guard(rig, {"right": limiter}, {"right": SERVO_PRESETS["slow"]}), turned(-90), SPOKE)
+    assert limiter.resting_rad()[0] - 1e-3 < poses[:, 0].min() < poses[:, 0].max() <= 0
+
+
 def facing_arms(left_deg, right_deg):
     rig = rig_with()
     limiters = {name: JointLimiter(joint_limits(rig.arm(name)), rig.dt_s) for name in ("left", "right")}

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import signal
@@ -12,6 +13,8 @@ import pytest
 from assets.rig_file import load_rig
 from envs.limits import joint_limits
 from tests.checks import assert_within_limits
+from twin.__main__ import COMMANDS
+from twin.cli import dispatch
 from twin.options import RunOptions
 from twin.run import main
 from twin.runner import run
@@ -144,6 +147,13 @@ def test_bad_arguments_exit_with_2_and_one_line(args, message, capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert Path("mine.yaml").read_text() == "steps: [hold: 1]"
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_subcommand_of_the_console_script_gives_its_help(name, capsys):
+    with contextlib.suppress(SystemExit):
+        dispatch(COMMANDS, "twin", [name, "--help"])
+    assert "usage" in capsys.readouterr().out
 
 
 def test_data_folders_do_not_shadow_but_a_module_is_named(cli):
