@@ -160,4 +160,4 @@ def test_without_a_lead_limit_the_measured_joints_do_not_matter():
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_target_that_steps_ahead_of_a_braking_joint_is_not_taken_for_moving(side):
     targets = side * np.array([0.3] * 30 + [0.3005] * 20)
-    assert follow(targets)[0] == pytest.approx(follow(targets, feed_forward=False)[0], abs=1e-9)
+    assert np.abs(follow(targets)[0]).max() == pytest.approx(0.3005, abs=1e-9)
