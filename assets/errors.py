@@ -1,9 +1,8 @@
 """The two ways a command fails, and the messages that several readers share."""
 
 import difflib
-import importlib
+import math
 from collections.abc import Iterable
-from types import ModuleType
 
 
 class InputError(ValueError):
@@ -21,11 +20,14 @@ def suggest(name: object, known: Iterable[str]) -> str:
     return f"did you mean '{nearest[0]}'?" if nearest else f"use one of: {', '.join(names)}"
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional library, or give its install line."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f'{error.name} is not installed; in the project\'s folder run: pip install ".[{extra}]"'
-        ) from error
+def refuse(problems: list[str]) -> None:
+    """One error for all of them, so that they can be fixed in one go."""
+    if len(problems) == 1:
+        raise InputError(problems[0])
+    if problems:
+        raise InputError(" ".join(f"({number}) {problem}." for number, problem in enumerate(problems, 1)))
+
+
+def check_range(flag: str, value: float, low: float, high: float = math.inf) -> None:
+    if not low <= value <= high:
+        raise InputError(f"{flag}: is {value:g}; give {low:g} {'or more' if high == math.inf else f'to {high:g}'}")

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
-from assets.errors import InputError
+from assets.errors import InputError, suggest
 from assets.robot import Robot, Tool
 from assets.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
-from assets.servo import Servo
+from assets.servo import SERVO_PRESETS, Servo
 from assets.settings.cameras import Cameras
 from assets.settings.franky import FrankySettings
 from assets.settings.gello import GelloSettings
@@ -40,6 +40,12 @@ class Workspace(Section):
     cylinder_radius_m: NonNegative = 0.12
     speed_m_s: Positive = 1.0
     turn_deg_s: Positive = 180.0
+
+    def contains(self, poses: Array) -> bool:
+        """Whether one pose, or every one of a stack, is inside."""
+        points_m = poses[..., :3]
+        in_box = ((points_m >= self.min_m) & (points_m <= self.max_m)).all()
+        return bool(in_box and (np.linalg.norm(points_m[..., :2], axis=-1) >= self.cylinder_radius_m).all())
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -88,6 +94,18 @@ class ArmConfig(Section):
     @property
     def start_rad(self) -> Array:
         return np.radians(self.start_deg)
+
+    @property
+    def hardware_speed_scale(self) -> float:
+        return self.speed_scale or HARDWARE_SPEED_SCALE
+
+    def simulated_servo(self, chosen: Servo | str | None = None) -> Servo:
+        """An impedance law takes each command at once, and has its own lag."""
+        if not isinstance(chosen, str):
+            return chosen or self.servo or SERVO_PRESETS["ideal" if self.robot.impedance else "fast"]
+        if chosen not in SERVO_PRESETS:
+            raise InputError(f"servo: '{chosen}' is no preset; {suggest(chosen, SERVO_PRESETS)}")
+        return SERVO_PRESETS[chosen]
 
     @model_validator(mode="after")
     def _one_value_per_joint(self) -> Self:

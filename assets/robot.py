@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from assets.errors import InputError, suggest
+from assets.extras import install_line
 from assets.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
 from assets.settings.gripper import GripperSettings
 
@@ -58,10 +59,8 @@ class Robot(Section):
         if self.urdf_package and not path.is_absolute():
             package = importlib.util.find_spec(self.urdf_package)
             if package is None or package.origin is None:
-                raise InputError(
-                    f"the {self.name} model comes from {self.urdf_package}; "
-                    f'in the project\'s folder run: pip install ".[{self.extra}]"'
-                )
+                remedy = install_line(self.extra) if self.extra else "install it"
+                raise InputError(f"the {self.name} model comes from {self.urdf_package}; {remedy}")
             path = Path(package.origin).parent / path
         return _read_chain(path, self.base_link, self.flange_link, self.joints)
 

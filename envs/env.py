@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 from assets.errors import InputError, suggest
-from assets.rig import HARDWARE_SPEED_SCALE, Backend, Rig
+from assets.rig import Backend, Rig
 from assets.rig_file import check_start, load_rig
 from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
@@ -58,8 +58,6 @@ class ArmEnv(gymnasium.Env[Array, Array]):
     ) -> None:
         if backend not in get_args(Backend):
             raise InputError(f"backend: '{backend}' is unknown; {suggest(backend, get_args(Backend))}")
-        if isinstance(servo, str) and servo not in SERVO_PRESETS:
-            raise InputError(f"servo: '{servo}' is no preset; {suggest(servo, SERVO_PRESETS)}")
         self.rig = rig if isinstance(rig, Rig) else load_rig(rig)
         self.configs = self.rig.select(arm)
         self.hardware, self.render_mode = backend != "sim", render_mode
@@ -71,8 +69,10 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         self._renderer: Any = None
         self.pacer = Pacer(self.rig.dt_s) if realtime or self.hardware else None
 
-        default_scale = HARDWARE_SPEED_SCALE if self.hardware else 1.0
-        self.speed_scales = {name: config.speed_scale or default_scale for name, config in self.configs.items()}
+        self.speed_scales = {
+            name: config.hardware_speed_scale if self.hardware else config.speed_scale or 1.0
+            for name, config in self.configs.items()
+        }
         self.limits = {name: joint_limits(config, self.speed_scales[name]) for name, config in self.configs.items()}
         self.plant: Plant
         self.world: World | None = None
@@ -86,12 +86,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
             self._build_guard()
             self.plant = open_plant(backend, self.rig, resolve_hosts(self.rig, arm, host), self.stop)
         else:
-            chosen = SERVO_PRESETS[servo] if isinstance(servo, str) else servo
-            # An impedance law takes each command at once, and has its own lag.
-            servos = {
-                name: chosen or config.servo or SERVO_PRESETS["ideal" if config.robot.impedance else "fast"]
-                for name, config in self.configs.items()
-            }
+            servos = {name: config.simulated_servo(servo) for name, config in self.configs.items()}
             self.servos = dict(servos)
             self._build_guard()
             self.plant = self.world = World(self.rig, servos, make_task(task, self.rig, arm) if task else None)

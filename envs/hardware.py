@@ -7,17 +7,23 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
-from assets.errors import InputError
-from assets.rig import Rig
+from assets.errors import InputError, refuse
+from assets.rig import Backend, Rig
 from envs.watched_arm import WatchedArm
+from hw.address import per_arm, split_host
 from hw.arm import ArmError
-from hw.real_arm import RealArm, split_host
+from hw.real_arm import RealArm
 
 DRIVERS = {"realman": ("hw.realman.arm", "RealmanArm"), "franky": ("hw.franky", "FrankyArm")}
 WATCH_PERIOD_S = 0.01
 BRAKING_WAIT_S = 3.0
 
 log = logging.getLogger("twin")
+
+
+def backend_of(rig: Rig, name: str) -> Backend:
+    """The driver that suits this arm's robot."""
+    return "franky" if rig.arm(name).robot.name == "fr3" else "realman"
 
 
 def make_driver(backend: str, rig: Rig, name: str, host: str) -> RealArm:
@@ -28,12 +34,8 @@ def make_driver(backend: str, rig: Rig, name: str, host: str) -> RealArm:
 
 def resolve_hosts(rig: Rig, arm_choice: str, host: str | None) -> dict[str, str]:
     """The address of each chosen arm, from `host` or else the rig. There is no default: a missing one is empty."""
-    configs = rig.select(arm_choice)
-    given = [part.strip() for part in host.split(",")] if host else [""] * len(configs)
-    if len(given) != len(configs):
-        form = "LEFT,RIGHT" if len(configs) > 1 else "one address"
-        raise InputError(f"--host: '{host}' does not fit --arm {arm_choice}; give {form}")
-    return {name: address or config.host or "" for (name, config), address in zip(configs.items(), given, strict=True)}
+    given = per_arm("--host", host, rig.select(arm_choice))
+    return {name: address or rig.arm(name).host or "" for name, address in given.items()}
 
 
 def missing(backend: str, rig: Rig, hosts: Mapping[str, str]) -> list[str]:
@@ -54,14 +56,6 @@ def missing(backend: str, rig: Rig, hosts: Mapping[str, str]) -> list[str]:
     if len(set(hosts.values())) < len(hosts) and all(hosts.values()):
         problems.append("--host: both arms have the same address; give each its own")
     return list(dict.fromkeys(problems))
-
-
-def refuse(problems: list[str]) -> None:
-    """One error for all of them, so that they can be fixed in one go."""
-    if len(problems) == 1:
-        raise InputError(problems[0])
-    if problems:
-        raise InputError(" ".join(f"({number}) {problem}." for number, problem in enumerate(problems, 1)))
 
 
 def open_plant(backend: str, rig: Rig, hosts: Mapping[str, str], stop: Callable[[str], None]) -> "HardwarePlant":

@@ -10,7 +10,7 @@ import numpy as np
 from assets.poses import compose, inverse
 from assets.rig import ArmConfig, Rig
 from assets.schema import Array
-from assets.servo import Servo
+from assets.servo import SERVO_PRESETS, Servo
 from envs.limits import joint_limits
 from envs.scene import build_scene
 from envs.servo_model import ServoModel
@@ -121,9 +121,8 @@ class World:
         spec.option.timestep = dt_s / self._substeps
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
-        still = Servo(delay_s=(0.0,), lag_s=(0.0,))
         self._all_arms: dict[str, SimArm] = {
-            name: SimArm(self.model, self.data, name, arm, servos.get(name, still), dt_s)
+            name: SimArm(self.model, self.data, name, arm, servos.get(name, SERVO_PRESETS["ideal"]), dt_s)
             for name, arm in rig.arms.items()
         }
         self.arms = {name: self._all_arms[name] for name in servos}

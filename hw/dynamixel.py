@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from assets.errors import InputError, RunError, import_extra
+from assets.errors import InputError, RunError
+from assets.extras import import_extra
 from assets.schema import Array
 
 RAD_PER_PULSE = 2 * math.pi / 4096

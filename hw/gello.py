@@ -45,6 +45,14 @@ class Assembly:
         self.signs = np.array(settings.signs or [1] * count, float)
         self.offsets_rad = np.radians(settings.offsets_deg or [0.0] * count)
         self.middle_rad = np.radians(np.mean(joint_range_deg(config), axis=0))
+        found = f"the leader was calibrated for {settings.robot}" if settings.robot else "the leader has no calibration"
+        self.misfit = "" if settings.robot == config.robot.name else found
+
+    def port(self, device: str | None) -> str:
+        """The given one, or else the rig's."""
+        if port := device or self.settings.device:
+            return port
+        raise InputError(f"{self.where}.device: is not set; set it, or pass the serial port as --device")
 
     def joints_rad(self, raw_rad: Array) -> Array:
         """Servos forget their turn when powered off, so this takes the one nearest each joint's mid-range."""
@@ -77,9 +85,7 @@ class Leader:
     def __init__(self, assembly: Assembly, device: str | None, hold: LeaderHold | None) -> None:
         self.problem = ""  # Why the latest read failed.
         self._assembly, self._hold = assembly, hold
-        if not (device := device or assembly.settings.device):
-            raise InputError(f"{assembly.where}.device: is not set; set it, or pass the serial port as --device")
-        self._bus = Bus(device, assembly.settings.baud)
+        self._bus = Bus(assembly.port(device), assembly.settings.baud)
         self._samples: deque[Sample] = deque(maxlen=64)
         self._goals_rad: Array | None = None
         self._count, self._first_s, self._last_s = 0, 0.0, 0.0

@@ -1,15 +1,18 @@
 """What the hardware plant and the doctor need from the driver of a physical arm, beyond `Arm`."""
 
-import ipaddress
-import re
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from assets.errors import InputError
+import numpy as np
+
 from assets.rig import Rig
 from assets.schema import Array
-from hw.arm import Arm, Feedback
+from hw.arm import Arm, ArmError, Feedback
+
+MAX_STEP_DEG = 10.0  # The guard never asks for this much.
+INSPECTION_S = 0.5  # Over which feedback is counted.
 
 
 class Finding(NamedTuple):
@@ -17,8 +20,25 @@ class Finding(NamedTuple):
     text: str
     fix: str = ""
 
+    @classmethod
+    def failure(cls, error: object) -> "Finding":
+        """Our errors are a cause, a semicolon and a remedy."""
+        text, _, fix = str(error).partition("; ")
+        return cls("fail", text, fix or "check the cable and the device, then try again")
+
     def __str__(self) -> str:
         return f"{self.text}; {self.fix}" if self.fix else self.text
+
+
+def require_fit(findings: Iterable[Finding]) -> None:
+    if failures := [str(each) for each in findings if each.level == "fail"]:
+        raise ArmError(". Also: ".join(failures))
+
+
+def check_step(joints_rad: Array, last_rad: Array) -> None:
+    """The vendors' libraries check nothing: they would pad a short list with zeros, and go to any target."""
+    if joints_rad.shape != last_rad.shape or not np.degrees(np.abs(joints_rad - last_rad).max()) <= MAX_STEP_DEG:
+        raise ArmError(f"a command must be {len(last_rad)} finite joints within {MAX_STEP_DEG:g} degrees of the last")
 
 
 @dataclass(frozen=True)
@@ -55,16 +75,3 @@ class RealArm(Arm):
     @abstractmethod
     def hard_stop(self) -> None:
         """Stop as fast as the arm can. Never raises, and does not wait behind a slow stop."""
-
-
-def split_host(address: str) -> tuple[str, int | None]:
-    match = re.fullmatch(r"([\w.-]{1,253})(?::(\d{1,5}))?", address, re.ASCII)
-    if not match or not 0 < int(match[2] or 1) < 65536:
-        raise InputError(f"host: {address!r:.60} is no address; write HOST or HOST:PORT")
-    # C libraries take 10.0.1 and 010.0.0.1 for some other machine's address.
-    if re.fullmatch(r"[\d.]+", match[1]):
-        try:
-            ipaddress.IPv4Address(match[1])
-        except ValueError as error:
-            raise InputError(f"host: '{address}' is no IP address; write four numbers without leading zeros") from error
-    return match[1], int(match[2]) if match[2] else None

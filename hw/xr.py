@@ -8,11 +8,11 @@ import json
 import pickle
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
+
+from hw.child import start_module
 
 MAX_PACKET_BYTES = 8192
 PICO_PORT = 60061  # Of XRoboToolkit's PC service.
@@ -71,15 +71,7 @@ class Reader:
 
     def _start(self) -> None:
         fds = [end.fileno() for end in self._inherited]
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", self._module, *map(str, fds)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            bufsize=0,
-            cwd=Path(__file__).parents[1],  # Not the user's folder, whose modules could shadow ours.
-            pass_fds=fds,
-            start_new_session=True,  # Ctrl-C is for the parent, which stops the arms first.
-        )
+        self.process = start_module(self._module, fds, fds, stdin=subprocess.PIPE)
         assert self.process.stdin
         self.process.stdin.write(json.dumps(self._settings).encode() + b"\n")
         self.started_s = time.monotonic()

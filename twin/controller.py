@@ -12,7 +12,8 @@ from assets.schema import Array
 from envs.arm_state import ArmState
 from envs.kinematics import Kinematics
 from twin.cycle import ArmCycle, ArmView, Request, State
-from twin.solvers import SolveError, Solver
+from twin.solvers import Solver
+from twin.solvers.step_check import StepCheck
 from twin.supervisor import Supervisor
 from twin.tcp_limits import TcpLimiter
 
@@ -33,9 +34,7 @@ class ArmController:
         self.failed_solves = 0
         self._kinematics = Kinematics(config)
         self._tcp_limiter = TcpLimiter(config.workspace, rig.dt_s, speed_scale)
-        chain = config.robot.chain
-        step_rad = chain.speed_rad_s * rig.dt_s * (solver.max_steps + 1e-6)
-        self._bounds_rad = np.column_stack([chain.lower_rad - 1e-6, chain.upper_rad + 1e-6, step_rad]).tolist()
+        self._checked = StepCheck(config, solver.max_steps * rig.dt_s, slack_rad=1e-6)
         self._following_poses = False
         self._next_log_s = -math.inf
 
@@ -89,8 +88,10 @@ class ArmController:
         self.solver.reset(joints_rad)
 
     def _solve(self, t_s: float, target_pose: Array, arms: Mapping[str, ArmState]) -> bool:
+        arm = arms[self.name]
         try:
-            self._last_good_rad = self._checked(self.solver.solve(target_pose, arms), arms[self.name])
+            origin_rad = arm.measured_rad if self.solver.from_measured else arm.limiter.position_rad
+            self._last_good_rad = self._checked(origin_rad, self.solver.solve(target_pose, arms))
         except Exception as error:  # Placo raises plain RuntimeErrors, and no failure here may end the run.
             self.failed_solves += 1
             if t_s >= self._next_log_s:
@@ -98,16 +99,3 @@ class ArmController:
                 _log.warning("%s arm: holding; the solve failed (%d so far): %s", self.name, self.failed_solves, error)
             return False
         return True
-
-    def _checked(self, joints_rad: Array, arm: ArmState) -> Array:
-        origin_rad = arm.measured_rad if self.solver.from_measured else arm.limiter.position_rad
-        if joints_rad.shape != origin_rad.shape:
-            raise SolveError("wrong number of joints")
-        # NaN fails every comparison. A joint that is already outside its range may stay there.
-        joints = zip(joints_rad.tolist(), origin_rad.tolist(), self._bounds_rad, strict=True)
-        if not all(
-            abs(new - old) <= step and (new >= low or new >= old) and (new <= high or new <= old)
-            for new, old, (low, high, step) in joints
-        ):
-            raise SolveError("its result is not finite, or passes a position or speed limit")
-        return joints_rad

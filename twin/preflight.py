@@ -1,4 +1,4 @@
-"""What stands between `twin.run` and a real arm: what is missing, what is assumed, and the way to the start."""
+"""What stands between `twin.run` and a real arm: what is assumed, and the way to the start."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -7,16 +7,14 @@ import numpy as np
 
 from assets.errors import InputError, RunError
 from assets.poses import pose_error
-from assets.rig import HARDWARE_SPEED_SCALE, Rig
+from assets.rig import Rig
 from assets.schema import Array
 from envs.env import ArmEnv
-from envs.hardware import missing, refuse, resolve_hosts
+from envs.hardware import resolve_hosts
 from envs.kinematics import Kinematics
-from twin import extras
 from twin.cli import confirm
 from twin.cycle import Tick
 from twin.joint_moves import START_TOLERANCE_DEG, measure, run_plan
-from twin.options import RunOptions
 from twin.scenario import Scenario
 from twin.session import Session
 
@@ -24,35 +22,6 @@ APPROACH_DEG_S = 10.0
 ARRIVED_DEG = 0.05
 PATIENCE_S = 3.0  # Without progress.
 FIRST_POSE_TOLERANCE_M, FIRST_POSE_TOLERANCE_DEG = 0.02, 5.0
-_INPUT_EXTRAS = {"xr": "xr", "webxr": "webxr", "gello": "gello", "policy": "learn"}
-
-
-def _missing_for_input(options: RunOptions, rig: Rig) -> list[str]:
-    wanted = {_INPUT_EXTRAS.get(options.input or ""), "view" * options.view, "learn" * options.cameras}
-    absent = extras.absent(extra for extra in extras.EXTRAS if extra in wanted)
-    problems = [f"libraries for {', '.join(absent)} are not installed; {extras.install_line(absent)}"] if absent else []
-    if options.input == "policy" and not options.policy:
-        problems.append("--policy: is missing; give the server's ws:// address")
-    for name, config in rig.select(options.arm).items() if options.input == "gello" else ():
-        where = f"{rig.source}: arms.{name}.gello"
-        if not (options.device or config.gello.device):
-            problems.append(f"{where}.device: is not set; set it, or pass the serial port as --device")
-        if config.gello.robot is None:
-            problems.append(f"{where}: the leader has no calibration; run twin.calibrate gello")
-    for name, camera in rig.cameras.items() if options.cameras else ():
-        if camera.enabled and not camera.device:
-            problems.append(f"{rig.source}: cameras.{name}.device: is not set; set it, or set enabled: false")
-    if options.move_to_start and options.input != "scenario":
-        problems.append("--move-to-start: only a scenario has a start; add --input scenario, or leave it out")
-    if options.servo:
-        problems.append("--servo: is for simulation; put a real arm's calibration in the rig")
-    return problems
-
-
-def check(options: RunOptions, rig: Rig) -> None:
-    """Lists everything that is missing at once. Connects to nothing."""
-    hosts = resolve_hosts(rig, options.arm, options.host)
-    refuse(missing(options.backend, rig, hosts) + _missing_for_input(options, rig))
 
 
 def _numbers(values: Iterable[float]) -> str:
@@ -68,7 +37,7 @@ def assumptions(rig: Rig, hosts: Mapping[str, str]) -> str:
     lines = []
     for name, host in hosts.items():
         config, arm = rig.arm(name), f"arms.{name}"
-        space, tool, scale = config.workspace, config.tool, config.speed_scale or HARDWARE_SPEED_SCALE
+        space, tool, scale = config.workspace, config.tool, config.hardware_speed_scale
         speeds = f"{scale * max(config.limits.speed_deg_s):g} deg/s, {scale * space.speed_m_s:g} m/s at most"
         lines += [
             f"The {name} arm, {config.robot.name} at {host}:",

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from assets.errors import InputError, RunError
+from assets.errors import InputError, RunError, refuse
 from assets.rig import Rig
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
@@ -19,6 +19,7 @@ from twin.core import Core
 from twin.cycle import Event, Input, Observer, State
 from twin.inputs.scenario import ScenarioInput
 from twin.loop import STOP_REQUESTED, cycles
+from twin.needs import unmet
 from twin.options import RunOptions
 from twin.scenario import Scenario, load_scenario
 from twin.session import Session
@@ -178,12 +179,9 @@ class _Run:
 def run(options: RunOptions, rig: Rig | None = None, observers: Sequence[Observer] = ()) -> Summary:
     """All of `twin.run`. What goes wrong before the first cycle is raised; after that it is in the summary."""
     options, rig = _complete(options), rig or load_rig(options.rig)
-    if options.backend != "sim":
-        from twin import preflight
-
-        preflight.check(options, rig)
-        if (options.backend, options.input) == ("franky", "gello"):
-            rig = importlib.import_module("hw.franky").for_leader(rig)
+    refuse(unmet(options, rig))
+    if (options.backend, options.input) == ("franky", "gello"):
+        rig = importlib.import_module("hw.franky").for_leader(rig)
     current = _Run(options, rig, _load_scenarios(options, rig))
     started = False
     with Signals() as signals:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from assets.errors import InputError
+from assets.errors import check_range
 from assets.servo import ServoName
 from twin.cli import command
 from twin.options import RunOptions
@@ -47,8 +47,8 @@ def run_trials(options: Options) -> int:
     from assets.rig_file import load_rig
     from twin.runner import run
 
-    if options.count < 1 or options.first_seed < 0:
-        raise InputError("--count and --first-seed: give at least one trial, and seeds from 0 up")
+    check_range("--count", options.count, 1)
+    check_range("--first-seed", options.first_seed, 0)
     rig, outcomes, stopped_by = load_rig(options.rig), dict[int, bool](), ""
     for seed in range(options.first_seed, options.first_seed + options.count):
         summary = run(

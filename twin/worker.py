@@ -4,15 +4,14 @@ import contextlib
 import os
 import select
 import signal
-import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 from typing import Any
 
 from assets.errors import InputError, RunError
+from hw.child import start_module
 
 NICENESS = 5
 MAX_WAITING_MESSAGES = 2000
@@ -27,16 +26,8 @@ class Worker:
         self._connection, theirs = Pipe()
         self._writable = select.poll()
         self._writable.register(self._connection, select.POLLOUT)
-        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), function.__module__],
-                pass_fds=[theirs.fileno(), *fds],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                env=os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
-                process_group=0,  # Ctrl-C is for the loop, which then ends its workers in order.
-            )
+            self._process = start_module(__name__, [theirs.fileno(), function.__module__], [theirs.fileno(), *fds])
         self._connection.send((function.__name__, args))
 
     def send(self, message: Any) -> None:

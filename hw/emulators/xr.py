@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from assets.errors import InputError, import_extra
+from assets.errors import InputError
+from assets.extras import import_extra
 from hw.xr import Controller
 
 State = dict[str, Any]

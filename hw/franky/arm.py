@@ -1,8 +1,6 @@
 """The FR3 as a `RealArm`."""
 
 import contextlib
-import importlib.util
-import math
 import time
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator
@@ -10,22 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from assets.extras import missing_extras
 from assets.poses import compose, inverse
-from assets.rig import HARDWARE_SPEED_SCALE, ArmConfig, Rig
+from assets.rig import ArmConfig, Rig
 from assets.schema import Array
 from hw.arm import ArmError, Feedback, JointLimits
 from hw.franky.hand import HandLink
 from hw.franky.link import Link
 from hw.franky.motion import ArmLink, Stop, state_fault
-from hw.real_arm import Finding, Inspection, RealArm
+from hw.real_arm import INSPECTION_S, Finding, Inspection, RealArm, check_step, require_fit
 
-INSPECTION_S = 0.5
 MASS_TOLERANCE_KG = 0.1
 # Of a position motion's speed and acceleration, commands use this much. It needs the rest to catch up with them.
 COMMAND_SHARE = 0.8
 MAX_GRASP_N = 70.0
-# The guard never asks for this much; franky would go to any target.
-MAX_STEP_RAD = math.radians(10)
 
 
 def for_leader(rig: Rig) -> Rig:
@@ -67,9 +63,7 @@ class FrankyArm(RealArm):
         self._sent_rad: Array | None = None
 
     def missing(self) -> list[str]:
-        robot, where, problems = self.config.robot, f"{self.rig.source}: arms.{self.name}", []
-        if importlib.util.find_spec("franky") is None:
-            problems.append('franky is not installed; in the project\'s folder run: pip install ".[fr3]"')
+        robot, where, problems = self.config.robot, f"{self.rig.source}: arms.{self.name}", missing_extras("fr3")
         if robot.name != "fr3" or robot.impedance is None:
             problems.append(
                 f"{where}.robot: franky drives an fr3 with its impedance gains; use --rig fr3, or extend it"
@@ -93,7 +87,7 @@ class FrankyArm(RealArm):
     def _findings(self, state: Any) -> Iterator[Finding]:
         tool, where = self.config.tool, f"arms.{self.name}"
         fault = state_fault(state)
-        yield Finding("fail", *fault.split("; ", 1)) if fault else Finding("ok", "joints unlocked, no error")
+        yield Finding.failure(fault) if fault else Finding("ok", "joints unlocked, no error")
         masses = f"the arm compensates {state.m_total:.2f} kg, and the rig's tool has {tool.mass_kg:.2f} kg"
         if abs(state.m_total - tool.mass_kg) <= MASS_TOLERANCE_KG:
             yield Finding("ok", masses)
@@ -116,11 +110,10 @@ class FrankyArm(RealArm):
     def connect(self) -> JointLimits:
         config = self.config
         arm, findings = self._examine(timed=False)
-        if failures := [str(each) for each in findings if each.level == "fail"]:
-            raise ArmError(". Also: ".join(failures))
+        require_fit(findings)
         factor = 1.0 if config.franky.motion == "impedance" else COMMAND_SHARE * config.franky.dynamics_factor
         # The env multiplies this speed by `speed_scale`. The stricter of that and the factor holds, not their product.
-        scale, chain = config.speed_scale or HARDWARE_SPEED_SCALE, config.robot.chain
+        scale, chain = config.hardware_speed_scale, config.robot.chain
         speed_rad_s = np.minimum(chain.speed_rad_s, factor * arm.rated_rad_s / scale)
         acceleration_rad_s2 = np.minimum(factor * arm.rated_rad_s2, np.radians(config.limits.acceleration_deg_s2))
         margin_rad = range_margin_rad(config, scale * speed_rad_s, acceleration_rad_s2)
@@ -148,11 +141,7 @@ class FrankyArm(RealArm):
     def send(self, joints_rad: Array) -> None:
         if self._arm is None or self._arm.fault:
             raise ArmError(self._arm.fault if self._arm else "the arm is not connected")
-        last_rad = self._arm.sample[0] if self._sent_rad is None else self._sent_rad
-        if joints_rad.shape != last_rad.shape or not np.abs(joints_rad - last_rad).max() <= MAX_STEP_RAD:
-            raise ArmError(
-                f"a command must be 7 finite joints within {math.degrees(MAX_STEP_RAD):g} degrees of the last"
-            )
+        check_step(joints_rad, self._arm.sample[0] if self._sent_rad is None else self._sent_rad)
         self._sent_rad = joints_rad.copy()
         self._arm.send(self._sent_rad)
 

@@ -9,22 +9,21 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from assets.errors import InputError, import_extra
+from assets.extras import missing_extras
 from assets.poses import pose_error
 from assets.rig import Rig
 from assets.schema import Array
 from hw.arm import ArmError, Feedback, JointLimits
-from hw.real_arm import Finding, Inspection, RealArm
+from hw.real_arm import INSPECTION_S, Finding, Inspection, RealArm, check_step, require_fit
 from hw.realman import checks, settings
 from hw.realman.grippers import GripperWorker
 from hw.realman.link import CallError, Link
-from hw.realman.protocol import MAX_PAYLOAD_KG, MAX_SPEED_DEG_S, MAX_STEP_DEG
+from hw.realman.protocol import MAX_PAYLOAD_KG, MAX_SPEED_DEG_S
 from hw.realman.reader import Reader, open_push_socket
 
 HIGH_FOLLOW_MIN_HZ = 100
 # A stop goes out at once, but its call can return a second later. The next must not queue behind it.
 STOP_THREADS = 3
-INSPECTION_S = 0.5
 _STOP_CALLS = {"slow stop": "set_arm_slow_stop", "hard stop": "set_arm_stop"}
 _NO_TOOL = np.array([0, 0, 0, 0, 0, 0, 1.0])
 
@@ -41,17 +40,13 @@ class RealmanArm(RealArm):
         self._stop_threads: list[threading.Thread] = []
         self._undo: settings.Undo = []
         self._resources = contextlib.ExitStack()
-        self._sent_deg: Array | None = None
+        self._sent_rad: Array | None = None
 
     def _stated(self, field: str) -> bool:
         return self.rig.stated(f"arms.{self.name}.{field}")
 
     def missing(self) -> list[str]:
-        problems, where = [], f"{self.rig.source}: arms.{self.name}"
-        try:
-            import_extra("Robotic_Arm", "realman")
-        except InputError as error:
-            problems.append(str(error))
+        problems, where = missing_extras("realman"), f"{self.rig.source}: arms.{self.name}"
         if self.config.robot.impedance:
             problems.append(f"{where}.robot: {self.config.robot.name} is no RM75; choose another --backend or --rig")
         if self.config.realman.high_follow and self.rig.rate_hz < HIGH_FOLLOW_MIN_HZ:
@@ -70,9 +65,7 @@ class RealmanArm(RealArm):
         # The SDK's timeout is the feedback's: a reply that comes later is of no use.
         link = self._link = Link(self.host, timeout_s)
         with link.patient():
-            failures = [str(each) for each in checks.examine(link, self.rig, self.name) if each.level == "fail"]
-            if failures:
-                raise ArmError(". Also: ".join(failures))
+            require_fit(checks.examine(link, self.rig, self.name))
             limits = checks.read_limits(link)
             settings.set_cartesian_limits(link, config, self._undo)
             settings.set_tool_frame(link, config, self._stated("tool.mass_kg"), self._undo)
@@ -107,17 +100,11 @@ class RealmanArm(RealArm):
         feedback = self.latest()
         if self._link is None or feedback is None:
             raise ArmError("the arm has given no feedback")
-        # The SDK checks nothing: it would pad a short list with zeros, and send NaN as a huge angle.
-        joints_deg, last_deg = np.degrees(joints_rad), self._sent_deg
-        last_deg = np.degrees(feedback.joints_rad) if last_deg is None else last_deg
-        if joints_deg.shape != last_deg.shape or not np.abs(joints_deg - last_deg).max() <= MAX_STEP_DEG:
-            raise ArmError(
-                f"a command must be {len(last_deg)} finite joints within {MAX_STEP_DEG:g} degrees of the last"
-            )
+        check_step(joints_rad, feedback.joints_rad if self._sent_rad is None else self._sent_rad)
         # The SDK cuts toward zero at 0.001 degrees. Aiming at the middle of each step makes that a rounding.
-        steps = np.rint(joints_deg * 1000)
+        steps = np.rint(np.degrees(joints_rad) * 1000)
         self._link.call("movej_canfd", ((steps + np.sign(steps) / 2) / 1000).tolist(), self.config.realman.high_follow)
-        self._sent_deg = joints_deg
+        self._sent_rad = joints_rad.copy()
 
     def grip(self, opening: float) -> None:
         if self._gripper:
@@ -130,7 +117,7 @@ class RealmanArm(RealArm):
         self._stop("hard stop")
 
     def _stop(self, kind: str) -> None:
-        self._sent_deg = None
+        self._sent_rad = None
         if self._gripper:
             self._gripper.wanted = None
         if self._stop_threads:

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from assets.errors import import_extra
+from assets.extras import import_extra
+from hw.address import split_host
 from hw.arm import ArmError
-from hw.real_arm import split_host
 from hw.realman.protocol import PORT
 
 SEND_FAILED, TIMED_OUT = -1, -2

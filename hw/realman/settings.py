@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from assets.rig import HARDWARE_SPEED_SCALE, ArmConfig
+from assets.rig import ArmConfig
 from hw.arm import ArmError
 from hw.realman.link import Link
 from hw.realman.protocol import MAX_TOOL_FRAMES, to_euler_pose
@@ -17,7 +17,7 @@ Undo = list[tuple[str, Any]]
 
 def set_cartesian_limits(link: Link, config: ArmConfig, undo: Undo) -> None:
     """Never above the stored ones, which would speed up the user's other programs if this run were killed."""
-    scale, workspace = config.speed_scale or HARDWARE_SPEED_SCALE, config.workspace
+    scale, workspace = config.hardware_speed_scale, config.workspace
     for kind, speed in (("line", workspace.speed_m_s), ("angular", math.radians(workspace.turn_deg_s))):
         for limit, factor in ((f"arm_max_{kind}_speed", 1), (f"arm_max_{kind}_acc", ACCELERATION_PER_SPEED)):
             # The SDK cuts to thousandths, so without the half a stored 0.7 would come back as 0.699.

@@ -19,6 +19,7 @@ from pydantic import ValidationError
 from websockets import CloseCode, ConnectionClosed, Request, Response
 from websockets.asyncio.server import ServerConnection, broadcast, serve
 
+from hw import origin
 from hw.webxr.messages import MAX_BYTES, MAX_PER_SECOND, PoseMessage, describe
 from hw.xr import Link, Lost
 
@@ -39,19 +40,13 @@ class Server:
         self._clients: set[ServerConnection] = set()
         self._operator: ServerConnection | None = None
 
-    def _refusal(self, request: Request) -> str | None:
+    def _refusal(self, request: Request) -> str:
+        if (reason := origin.refusal(request, secure=self._token is not None)) or self._token is None:
+            return reason
         path, _, query = request.path.partition("?")
-        host = ",".join(request.headers.get_all("Host"))
-        # Browsers always name the page's origin; other senders need not.
-        if request.headers.get_all("Origin") not in ([], [f"{'https' if self._token else 'http'}://{host}"]):
-            return "Pages of other sites may not connect."
-        if self._token is None:
-            # Another name that leads here is a foreign site that points its DNS at loopback.
-            local = host.split(":")[0] in ("localhost", "127.0.0.1")
-            return None if local else "Open this page as localhost or 127.0.0.1."
         token = parse_qs(query).get("token", [""])[0]
         if path == "/page.js" or secrets.compare_digest(token.encode(errors="replace"), self._token.encode()):
-            return None
+            return ""
         return "Wrong token. Open the whole address that this run printed; each run has a new one."
 
     def respond(self, connection: ServerConnection, request: Request) -> Response | None:

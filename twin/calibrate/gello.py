@@ -110,7 +110,3 @@ def calibrate(options: Options) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     return command(Options, calibrate, "twin calibrate gello", argv)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

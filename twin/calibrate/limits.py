@@ -1,16 +1,15 @@
 """`twin.calibrate limits`: stores the rig's joint limits in a RealMan controller."""
 
 import contextlib
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.errors import InputError, refuse
 from assets.rig_file import load_rig
-from envs.hardware import missing, refuse, resolve_hosts
+from envs.hardware import missing, resolve_hosts
 from envs.limits import joint_limits
 from hw.realman import flash
 from hw.realman.checks import read_limits, require_model
@@ -73,7 +72,3 @@ def write(options: Options) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     return command(Options, write, "twin calibrate limits", argv)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

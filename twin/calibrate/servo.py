@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +10,12 @@ from typing import Literal
 import numpy as np
 import yaml
 
-from assets.errors import InputError, RunError
+from assets.errors import InputError, RunError, check_range
 from assets.rig import Rig
 from assets.rig_file import load_rig
 from assets.schema import Array
 from envs.env import ArmEnv
-from envs.hardware import resolve_hosts
+from envs.hardware import backend_of, resolve_hosts
 from twin.calibrate.servo_fit import MIN_TRAVEL_DEG, JointFit, Recording, fit_joint, plot_fits
 from twin.calibrate.servo_trace import read_trace
 from twin.cli import command, confirm
@@ -34,8 +33,8 @@ PATTERN = ((0.2, 0), (1.0, 1), (1.0, -1), *[(0.25, 1), (0.25, -1)] * 6, (1.2, 0)
 class Options:
     """Swing every joint a little, fit each one's delay and lag, and save them as a file for the rig's `servo:`."""
 
-    backend: Literal["realman", "franky"] = "realman"
-    """The make of the arm."""
+    backend: Literal["realman", "franky"] | None = None
+    """The make of the arm. Unset: by the rig's robot."""
     arm: Literal["left", "right"] = "right"
     """Which of the rig's arms."""
     rig: str | None = None
@@ -56,7 +55,8 @@ def record(options: Options, rig: Rig) -> Recording:
     name, sides = options.arm, [side for seconds, side in PATTERN for _ in range(round(seconds * rig.rate_hz))]
     # An old calibration may be what is wrong, and would get the arm stopped for straying from it.
     rig = rig.model_copy(update={"arms": rig.arms | {name: rig.arm(name).model_copy(update={"servo": None})}})
-    with Signals(), contextlib.closing(ArmEnv(options.backend, name, rig, host=options.host)) as env:
+    backend = options.backend or backend_of(rig, name)
+    with Signals(), contextlib.closing(ArmEnv(backend, name, rig, host=options.host)) as env:
         what = f"Every joint will swing {options.amplitude_deg:g} degrees to each side of where it is, for "
         what += f"{len(sides) * rig.dt_s:.0f} s. X, Esc or Ctrl-C stops it. Keep the emergency stop in hand."
         confirm(f"{what}\n{assumptions(rig, resolve_hosts(rig, name, options.host))}", options.yes)
@@ -93,10 +93,7 @@ def _report(fits: Mapping[int, JointFit], count: int) -> dict[str, list[float]]:
 def calibrate(options: Options) -> int:
     rig, out = load_rig(options.rig), options.out or Path(f"servo_{options.arm}.yaml")
     count = len(rig.arm(options.arm).robot.joints)
-    if not MIN_TRAVEL_DEG <= options.amplitude_deg <= MAX_AMPLITUDE_DEG:
-        raise InputError(
-            f"--amplitude-deg: is {options.amplitude_deg:g}; give {MIN_TRAVEL_DEG:g} to {MAX_AMPLITUDE_DEG:g}"
-        )
+    check_range("--amplitude-deg", options.amplitude_deg, MIN_TRAVEL_DEG, MAX_AMPLITUDE_DEG)
     if out.suffix not in (".yaml", ".yml") or not os.access(out.parent, os.W_OK):
         raise InputError(f"{out}: --out: cannot be written; name a .yaml file in a folder that exists")
     plot = out.with_suffix(".png")
@@ -124,7 +121,3 @@ def calibrate(options: Options) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     return command(Options, calibrate, "twin calibrate servo", argv)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
-from assets.errors import InputError, RunError, import_extra
+from assets.errors import InputError, RunError
+from assets.extras import import_extra
 from assets.rig import Rig
 from assets.settings.cameras import CameraSettings
 from twin.cameras import sources
@@ -33,7 +34,6 @@ class Cameras(Observer):
             raise InputError(f"{rig.source}: cameras: none is enabled; add one, or run without cameras")
         self.names = list(self.settings)
         self.rings = {name: Ring.create(camera.shape) for name, camera in self.settings.items()}
-        self._rig = rig
         self._workers: list[Worker] = []
 
     @abstractmethod
@@ -76,12 +76,6 @@ class RenderedCameras(Cameras):
 class DeviceCameras(Cameras):
     def start(self) -> None:
         import_extra("av", "learn")
-        for name, camera in self.settings.items():
-            if not camera.device:
-                raise InputError(
-                    f"{self._rig.source}: cameras.{name}.device: not set; "
-                    "give a device such as /dev/video0 or a stream's URL, or set enabled: false"
-                )
         for name, ring in self.rings.items():
             self._workers.append(
                 Worker(f"camera {name}", sources.capture, name, self.settings[name], ring, fds=[ring.fd])

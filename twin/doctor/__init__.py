@@ -59,7 +59,7 @@ def _sections(options: Options) -> Iterator[tuple[str, list[Finding]]]:
     if any(finding.level == "fail" for finding in install):
         return
     # These import the libraries that were just checked.
-    from envs.hardware import resolve_hosts
+    from envs.hardware import backend_of, resolve_hosts
     from twin.doctor import arm, devices
 
     if options.arm or options.host or options.backend:
@@ -68,8 +68,7 @@ def _sections(options: Options) -> Iterator[tuple[str, list[Finding]]]:
         hosts = {name: config.host for name, config in rig.arms.items() if config.host}
     yield f"Rig {rig.source}", arm.check_rig(rig, hosts)
     for name, host in hosts.items():
-        backend = options.backend or ("franky" if rig.arm(name).robot.extra == "fr3" else "realman")
-        yield f"The {name} arm", arm.check_arm(backend, rig, name, host)
+        yield f"The {name} arm", arm.check_arm(options.backend or backend_of(rig, name), rig, name, host)
     yield from devices.check_devices(rig, options.arm or "right", options.input, options.device, options.policy)
 
 

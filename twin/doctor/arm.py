@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from assets.poses import compose, inverse, pose_error
-from assets.rig import HARDWARE_SPEED_SCALE, Rig
+from assets.rig import Rig
 from assets.schema import Array
 from envs.collisions import CollisionModel
 from envs.hardware import make_driver, missing
@@ -21,12 +21,11 @@ TOLERANCE_MM, TOLERANCE_DEG = 3.0, 0.5
 
 def _pose_findings(rig: Rig, name: str, joints_rad: Array, what: str) -> list[Finding]:
     config, where = rig.arm(name), f"arms.{name}"
-    limits, space, (x, y, z) = joint_limits(config), config.workspace, Kinematics(config).tcp_pose(joints_rad)[:3]
-    findings = []
+    limits, findings = joint_limits(config), []
     if (outside := (joints_rad < limits.lower_rad) | (joints_rad > limits.upper_rad)).any():
         fix = f"it can only come back from there; check {where}.limits"
         findings.append(Finding("warn", f"{what} has joint {outside.argmax() + 1} outside its range", fix))
-    if (np.clip((x, y, z), space.min_m, space.max_m) != (x, y, z)).any() or math.hypot(x, y) < space.cylinder_radius_m:
+    if not config.workspace.contains(Kinematics(config).tcp_pose(joints_rad)):
         fix = f"choose another pose, or correct {where}.workspace"
         findings.append(Finding("warn", f"{what} has the TCP outside the workspace", fix))
     if rig.collisions.enabled and not CollisionModel(rig, [name]).is_clear(joints_rad):
@@ -53,7 +52,7 @@ def check_rig(rig: Rig, hosts: Mapping[str, str]) -> list[Finding]:
             findings.append(
                 Finding("warn", f"the {name} arm's lag is unknown, so it gets no lead", "run twin calibrate servo")
             )
-        findings.append(Finding("ok", f"the {name} arm runs at {config.speed_scale or HARDWARE_SPEED_SCALE:.0%} speed"))
+        findings.append(Finding("ok", f"the {name} arm runs at {config.hardware_speed_scale:.0%} speed"))
     return findings
 
 
@@ -89,19 +88,13 @@ def _timing_findings(rig: Rig, seen: Inspection) -> list[Finding]:
     return [*findings, Finding("warn", rate, wire) if seen.feedback_hz < 0.75 * rig.rate_hz else Finding("ok", rate)]
 
 
-def failure(error: object) -> Finding:
-    """Our errors are a cause, a semicolon and a remedy."""
-    text, _, fix = str(error).partition("; ")
-    return Finding("fail", text, fix or "check the cable and the device, then try again")
-
-
 def check_arm(backend: str, rig: Rig, name: str, host: str) -> list[Finding]:
     if problems := missing(backend, rig, {name: host}):
-        return [failure(problem) for problem in problems]
+        return [Finding.failure(problem) for problem in problems]
     try:
         seen = make_driver(backend, rig, name, host).inspect()
     except ArmError as error:
-        return [failure(error)]
+        return [Finding.failure(error)]
     return [
         Finding("ok", f"connected to {host}"),
         *seen.findings,

@@ -1,16 +1,16 @@
 """Whether the leader, the headset, the cameras and the policy server answer."""
 
 import contextlib
-import itertools
 import os
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from assets.errors import InputError, RunError, import_extra
+from assets.errors import InputError, RunError
+from assets.extras import import_extra
 from assets.rig import Rig
+from hw.address import headset_address, per_arm
 from hw.real_arm import Finding
-from twin.doctor.arm import failure
 
 HEADSET_WAIT_S = 3.0
 SAMPLES = 10
@@ -21,27 +21,24 @@ def _leader(rig: Rig, name: str, device: str | None) -> Finding:
     from hw.gello import Assembly
 
     assembly = Assembly(rig, name)
-    if not (device := device or assembly.settings.device):
-        raise InputError(f"{assembly.where}.device: is not set; set it, or pass the serial port as --device")
-    with contextlib.closing(Bus(device, assembly.settings.baud)) as bus:
+    with contextlib.closing(Bus(assembly.port(device), assembly.settings.baud)) as bus:
         started_s = time.monotonic()
         try:
             for _ in range(SAMPLES):
                 bus.read_rad(assembly.ids)
         except (ServoError, *PORT_ERRORS) as error:
-            return failure(error)
+            return Finding.failure(error)
         text = f"{len(assembly.ids)} servos answer at {SAMPLES / (time.monotonic() - started_s):.0f} Hz"
-    if assembly.settings.robot != rig.arm(name).robot.name:
+    if assembly.misfit:
         return Finding("warn", f"{text}, but are not calibrated for this robot", "run twin calibrate gello")
     return Finding("ok", text)
 
 
 def _headset(device: str | None) -> Finding:
     from hw.xr import PICO_PORT, Reader, Sample
-    from twin.hand.address import parse_address
 
     import_extra("xrobotoolkit_sdk", "xr")
-    host, port = parse_address(device or "", PICO_PORT, f"127.0.0.1:{PICO_PORT}")
+    host, port = headset_address(device, PICO_PORT)
     samples: list[Sample] = []
     with contextlib.closing(Reader("hw.xr_pico", {"host": host, "port": port})) as reader:
         while len(samples) < SAMPLES and time.monotonic() < reader.started_s + HEADSET_WAIT_S:
@@ -74,8 +71,8 @@ def check_devices(
 ) -> Iterator[tuple[str, list[Finding]]]:
     """Those that the options name, and those that the rig gives an address."""
     checks: dict[str, Callable[[], Finding]] = {}
-    ports = itertools.zip_longest(rig.select(arm), device.split(",") if device else ()) if source == "gello" else ()
-    leaders = dict(ports) or {name: None for name, config in rig.arms.items() if config.gello.device}
+    in_rig = {name: "" for name, config in rig.arms.items() if config.gello.device}
+    leaders = per_arm("--device", device, rig.select(arm)) if source == "gello" else in_rig
     for name, port in leaders.items():
         checks[f"The {name} GELLO leader"] = partial(_leader, rig, name, port)
     if source == "xr":
@@ -89,6 +86,6 @@ def check_devices(
         try:
             yield title, [check()]
         except (InputError, RunError) as error:
-            yield title, [failure(error)]
+            yield title, [Finding.failure(error)]
         except ModuleNotFoundError as error:
             yield title, [Finding("fail", f"{error.name} is not installed", "install its extra, as listed above")]

@@ -4,10 +4,9 @@ import importlib
 import platform
 from importlib.metadata import version
 
+from assets import extras
 from hw.real_arm import Finding
-from twin import extras
 
-PLACO_VERSION = "0.9.4"
 _REINSTALL = "in the project's folder run: pip install --force-reinstall ."
 
 
@@ -16,8 +15,8 @@ def _library(name: str) -> Finding:
         importlib.import_module(name)
     except ImportError as error:
         return Finding("fail", f"{name} does not load: {error}", _REINSTALL)
-    if name == "placo" and version(name) != PLACO_VERSION:
-        return Finding("fail", f"placo is {version(name)}, and the solvers need {PLACO_VERSION}", _REINSTALL)
+    if name == "placo" and (problems := extras.wrong_placo()):
+        return Finding.failure(problems[0])
     return Finding("ok", f"{name} {version(name)}")
 
 
@@ -27,6 +26,6 @@ def check_install() -> list[Finding]:
     if present := [extra for extra in extras.EXTRAS if extra not in absent]:
         findings.append(Finding("ok", f"extras: {', '.join(present)}"))
     if absent:
-        fix = f"for those that you need, {extras.install_line(absent)}"
+        fix = f"for those that you need, {extras.install_line(*absent)}"
         findings.append(Finding("warn", f"extras not installed: {', '.join(absent)}", fix))
     return findings

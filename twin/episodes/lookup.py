@@ -1,8 +1,10 @@
 """Finds and reads the few small fields that a replay needs in an HDF5 file of any size and origin."""
 
+import contextlib
 import math
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -10,12 +12,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assets.errors import InputError
+from twin.episodes.format import FORMAT_VERSION, VERSION
 
 MAX_ROWS = 500_000  # Over four hours at 30 Hz.
 MAX_COLUMNS = 64
 MAX_CHUNK_BYTES = 64 << 20  # HDF5 inflates a whole chunk to read any part of it.
 MAX_GROUPS = 2000
 MAX_MEMBERS = 200  # A group with more holds one member per frame, and is not searched further.
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[h5py.File]:
+    """Whatever shows inside that the file is damaged becomes one line."""
+    try:
+        with h5py.File(path, "r") as file:
+            yield file
+    except InputError:
+        raise
+    except (OSError, RuntimeError, LookupError, ValueError, TypeError) as error:
+        raise InputError(f"{path}: is damaged, or not a readable HDF5 file ({error}); copy it again") from error
+
+
+def check_version(file: h5py.File, where: object) -> None:
+    version = file.attrs.get(FORMAT_VERSION)
+    if not (isinstance(version, int | np.integer) and version <= VERSION):
+        raise InputError(
+            f"{where}: {FORMAT_VERSION}: is {version!s:.20}, and this program reads up to {VERSION}; "
+            "give an episode of twin.run --record, or update the program"
+        )
 
 
 def groups(root: h5py.Group, where: str) -> list[h5py.Group]:

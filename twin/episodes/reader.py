@@ -48,11 +48,7 @@ def _text(node: Any, attribute: str, default: str) -> str:
 
 def _arm_group(file: h5py.File, arm: str, where: str) -> h5py.Group:
     """Of one of our own episodes."""
-    version = file.attrs[fmt.FORMAT_VERSION]
-    if not (isinstance(version, int | np.integer) and version <= fmt.VERSION):
-        raise InputError(
-            f"{where}: {fmt.FORMAT_VERSION}: is {version!s:.20}, and this program reads up to {fmt.VERSION}; update it"
-        )
+    lookup.check_version(file, where)
     name = fmt.arm_group(lookup.texts(file, fmt.ARMS), arm)
     if name != "/" and not isinstance(file.get(name, getlink=True), h5py.HardLink):
         raise InputError(f"{where}: {arm}: missing; an episode of two arms needs this group")
@@ -149,13 +145,8 @@ def read_episode(path: Path, rig: Rig, arm: str, frame: str = "base") -> Episode
     config, where = rig.arm(arm), str(path)
     if not path.is_file():
         raise InputError(f"{where}: no such episode; check the path")
-    try:
-        with h5py.File(path, "r") as file:
-            tables, flags, source, backend = _read(file, config, arm, where)
-    except InputError:
-        raise
-    except (OSError, RuntimeError, KeyError, ValueError, TypeError) as error:  # h5py's answers to damage.
-        raise InputError(f"{where}: not a readable HDF5 file ({error}); give a complete episode") from error
+    with lookup.opened(path) as file:
+        tables, flags, source, backend = _read(file, config, arm, where)
     count = len(config.robot.joints)
     _check_shapes(tables, count, where)
     valid = np.all([tables[flag][:, 0] > 0 for flag in flags], axis=0)

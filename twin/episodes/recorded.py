@@ -1,6 +1,6 @@
 """Reads the episodes that `--record` wrote, whole: states, commands and images."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from assets.errors import InputError
 from assets.schema import Array
 from assets.settings.cameras import Image
 from twin.episodes import format as fmt
-from twin.episodes.lookup import read_table
+from twin.episodes.lookup import check_version, opened, read_table
 
 GRIPPER_NAME = "gripper_width"
 
@@ -60,6 +60,14 @@ class Episode:
         return replace(self, names=names, states=self.states[:, columns], commands=self.commands[:, columns])
 
 
+def column_names(joints_of_arms: Mapping[str, Sequence[str]]) -> list[str]:
+    return [
+        f"{arm}_{name}" if len(joints_of_arms) > 1 else str(name)
+        for arm, joints in joints_of_arms.items()
+        for name in (*joints, GRIPPER_NAME)
+    ]
+
+
 def list_episodes(folder: Path) -> list[Path]:
     """In the order of their numbers."""
     numbered = [(fmt.episode_number(path), path) for path in folder.glob("episode_*.hdf5")]
@@ -70,17 +78,10 @@ def list_episodes(folder: Path) -> list[Path]:
 
 
 def _read(file: h5py.File, path: Path) -> Episode:
-    if file.attrs.get(fmt.FORMAT_VERSION) != fmt.VERSION:
-        raise InputError(
-            f"{path}: {fmt.FORMAT_VERSION}: is not {fmt.VERSION}; use episodes that this version of twin.run recorded"
-        )
+    check_version(file, path)
     arms = [str(arm) for arm in file.attrs[fmt.ARMS]]
     groups = [file[fmt.arm_group(arms, arm)] for arm in arms]
-    names = [
-        f"{arm}_{name}" if len(arms) > 1 else str(name)
-        for arm, group in zip(arms, groups, strict=True)
-        for name in (*group.attrs[fmt.JOINT_NAMES], GRIPPER_NAME)
-    ]
+    names = column_names({arm: group.attrs[fmt.JOINT_NAMES] for arm, group in zip(arms, groups, strict=True)})
     times_s = read_table(groups[0], fmt.TIME_NS, str(path))[:, 0] / 1e9
     if len(times_s) < 2 or not (np.diff(times_s) > 0).all():
         raise ValueError(f"{fmt.TIME_NS} does not rise")
@@ -111,13 +112,26 @@ def _read(file: h5py.File, path: Path) -> Episode:
 
 
 def read_episode(path: Path) -> Episode:
-    try:
-        with h5py.File(path, "r") as file:
-            return _read(file, path)
-    except InputError:
-        raise
-    except (OSError, LookupError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{path}: is damaged ({error}); copy it again, or move it out of the folder") from error
+    with opened(path) as file:
+        return _read(file, path)
+
+
+def _layout(episode: Episode) -> dict[str, object]:
+    shapes = {name: video.shape for name, video in episode.cameras.items()}
+    return {"arm": episode.labels, "joint_names": sorted(episode.names), "cameras": shapes}
+
+
+def alike(episodes: Sequence[Episode]) -> list[Episode]:
+    """The episodes with their columns in the order of the first. They must all come from one setup."""
+    first = episodes[0]
+    for episode in episodes:
+        for (field, own), expected in zip(_layout(episode).items(), _layout(first).values(), strict=True):
+            if own != expected:
+                raise InputError(
+                    f"{episode.path}: {field}: {own} differs from {expected} in {first.path.name}; "
+                    "keep each setup in a folder of its own"
+                )
+    return [episode.in_order(first.names) for episode in episodes]
 
 
 def look_ahead(states: Array, frames: int = fmt.LOOK_AHEAD_FRAMES) -> Array:

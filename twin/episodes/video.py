@@ -7,7 +7,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from assets.errors import InputError, import_extra
+from assets.errors import InputError
+from assets.extras import import_extra
 from assets.settings.cameras import Image
 from twin.episodes.format import FPS
 

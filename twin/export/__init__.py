@@ -13,10 +13,11 @@ import tyro
 from rich.console import Console
 from rich.progress import Progress
 
-from assets.errors import InputError, RunError, import_extra
+from assets.errors import InputError, RunError
+from assets.extras import import_extra
 from twin.cli import command
 from twin.episodes.format import LOOK_AHEAD_FRAMES
-from twin.episodes.recorded import Episode, list_episodes, look_ahead, read_episode
+from twin.episodes.recorded import Episode, alike, list_episodes, look_ahead, read_episode
 from twin.export.act import write_act
 from twin.export.sample import Sample
 from twin.record.folder import interrupted_takes, recovery_hint, sync
@@ -76,26 +77,14 @@ def _chosen(options: ExportOptions) -> Iterator[Episode]:
             yield episode
 
 
-def _layout(episode: Episode) -> dict[str, object]:
-    shapes = {name: video.shape for name, video in episode.cameras.items()}
-    return {"arm": episode.labels, "joint_names": sorted(episode.names), "cameras": shapes}
-
-
 def _samples(options: ExportOptions) -> list[Sample]:
     episodes = list(_chosen(options))
     if not episodes:
         raise InputError(f"{options.folder}: every episode was left out; record more, or use the option named above")
     default = LOOK_AHEAD_FRAMES if options.action == "state" else 0
     frames = default if options.look_ahead is None else options.look_ahead
-    first, samples = episodes[0], []
-    for episode in episodes:
-        for (field, own), expected in zip(_layout(episode).items(), _layout(first).values(), strict=True):
-            if own != expected:
-                raise InputError(
-                    f"{episode.path}: {field}: {own} differs from {expected} in {first.path.name}; "
-                    "keep each setup in a folder of its own"
-                )
-        episode = episode.in_order(first.names)
+    samples = []
+    for episode in alike(episodes):
         actions = look_ahead(episode.states if options.action == "state" else episode.commands, frames)
         samples.append(Sample(episode, episode.states.astype(np.float32), actions.astype(np.float32)))
     return samples

@@ -5,7 +5,7 @@ import logging
 import math
 from collections.abc import Mapping
 
-from assets.errors import InputError
+from hw.address import per_arm
 from hw.gello import Assembly, Leader
 from twin.cycle import Input, Request, State, Tick
 from twin.inputs.gello_follow import Follower
@@ -17,39 +17,24 @@ log = logging.getLogger("twin")
 YES_LASTS_S = 3.0
 
 
-def _check_calibration(assembly: Assembly, robot: str, hardware: bool) -> None:
-    named = assembly.settings.robot
-    if named == robot:
-        return
-    found = f"the leader was calibrated for {named}" if named else "the leader has no calibration"
-    if hardware:
-        raise InputError(
-            f"{assembly.where}.robot: {found}; a real {robot} needs a leader with its own kinematics, "
-            "calibrated with twin.calibrate gello"
-        )
-    if named:
-        log.warning("%s.robot: %s, so the simulated %s will not mirror its shape", assembly.where, found, robot)
-
-
 class GelloInput(Input):
     source = "teleoperation"
     operated = True
 
     def __init__(self, session: Session) -> None:
         options, self._env = session.options, session.env
-        devices = options.device.split(",") if options.device else [""] * len(session.arms)
-        if len(devices) != len(session.arms):
-            raise InputError(f"--device: names {len(devices)} ports; give one per driven arm, as LEFT,RIGHT for both")
-        hardware = options.backend != "sim"
-        unasked_s = YES_LASTS_S * options.yes if hardware else math.inf
+        unasked_s = YES_LASTS_S * options.yes if session.env.hardware else math.inf
         self._leaders: dict[str, Leader] = {}
         self._followers: dict[str, Follower] = {}
         self._told: dict[str, str] = {}
         with contextlib.ExitStack() as stack:
-            for (name, config), device in zip(session.arms.items(), devices, strict=True):
+            for name, device in per_arm("--device", options.device, session.arms).items():
                 assembly = Assembly(session.rig, name)
-                _check_calibration(assembly, config.robot.name, hardware)
-                self._leaders[name] = Leader(assembly, device.strip(), assembly.settings.hold)
+                if assembly.misfit and assembly.settings.robot:
+                    log.warning(
+                        "%s.robot: %s, so the simulated arm will not mirror it", assembly.where, assembly.misfit
+                    )
+                self._leaders[name] = Leader(assembly, device, assembly.settings.hold)
                 stack.callback(self._leaders[name].close)
                 self._followers[name] = Follower(session.rig, name, assembly, unasked_s)
             self._stack = stack.pop_all()

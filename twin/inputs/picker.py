@@ -9,6 +9,7 @@ from assets.poses import difference, displace, to_matrix
 from assets.schema import Array
 from envs.tasks.tomato import BASKET_HEIGHT_M, BASKET_M, Tomato
 from twin.cycle import Event, Input, Request, State, Tick
+from twin.script import minimum_jerk
 from twin.session import Session
 
 MAX_TILT_RAD = np.radians(30)
@@ -48,12 +49,11 @@ class Picker(Input):
         assert view.tcp_pose is not None  # A simulated arm has feedback from the reset on.
         start_pose, moves = self._route = self._route or self._plan(view.tcp_pose)
         done = np.clip((t_s - MOVES_S[:, 0]) / (MOVES_S[:, 1] - MOVES_S[:, 0]), 0, 1)
-        least_jerk = done**3 * (10 - 15 * done + 6 * done**2)
         self.finished = t_s >= END_S or view.state is State.STOPPED
         if self.finished and not self._task.success:
             self._events.put(Event.DISCARD_TAKE)
         opening = 0.0 if CLOSE_S <= t_s < OPEN_S else 1.0
-        request = Request(True, pose=displace(start_pose, least_jerk @ moves), gripper=opening)
+        request = Request(True, pose=displace(start_pose, minimum_jerk(done) @ moves), gripper=opening)
         return {name: request if name == self._task.arm else Request(False) for name in tick.arms}
 
 

@@ -9,18 +9,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from assets.errors import InputError, import_extra, suggest
+from assets.errors import InputError, suggest
 from assets.schema import Array
+from hw.openpi import PolicyClient, PolicyError
 from twin.cameras import MATCH_S, Cameras
 from twin.cycle import Input, Request, State, Tick
 from twin.policy.chunks import Aligned, Chase, Follower, GripperSwitch, due_times_s
+from twin.policy.messages import Messages
 from twin.session import Session
-
-import_extra("websockets", "learn")
-import_extra("msgpack", "learn")
-
-from hw.openpi import PolicyClient, PolicyError  # noqa: E402
-from twin.policy.messages import Messages  # noqa: E402
 
 API_KEY_VARIABLE = "TWIN_POLICY_API_KEY"
 _log = logging.getLogger("twin")
@@ -126,9 +122,7 @@ class PolicyInput(Input):
 
 def open_input(session: Session) -> Input:
     rig, cameras = session.rig, session.cameras
-    if not session.options.policy:
-        raise InputError("--policy: is missing; give the server's address, such as ws://127.0.0.1:8000")
-    assert isinstance(cameras, Cameras)  # This input implies --cameras.
+    assert session.options.policy and isinstance(cameras, Cameras), "the runner has seen to both"
     for name in rig.policy.image_keys:
         if name not in cameras.names:
             raise InputError(f"{rig.source}: policy.image_keys: no camera '{name}'; {suggest(name, cameras.names)}")

@@ -6,10 +6,11 @@ import socket
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from assets.errors import InputError, import_extra
+from assets.errors import InputError
+from hw.address import LOOPBACK_NAMES, headset_address
+from hw.webxr import certificate
 from hw.xr import Reader
 from twin.cycle import Input, Request, Tick
-from twin.hand.address import parse_address
 from twin.hand.headset import HeadsetInput
 from twin.session import Session
 
@@ -29,8 +30,8 @@ class Endpoint(NamedTuple):
 
 def parse_endpoint(device: str) -> Endpoint:
     scheme, _, address = device.strip().lower().removesuffix("/").rpartition("://")
-    host, port = parse_address(address, PORT, f"192.168.1.20:{PORT}")
-    local = host in ("localhost", "127.0.0.1")
+    host, port = headset_address(address, PORT)
+    local = host in LOOPBACK_NAMES
     if scheme not in ("", "https", *(["http"] if local else [])):
         raise InputError(f"--device: {scheme!r:.20} cannot be served there; write {host}:{port}, with no scheme")
     return Endpoint(host, port, scheme == "https" or not local)
@@ -38,7 +39,6 @@ def parse_endpoint(device: str) -> Endpoint:
 
 class WebXrInput(HeadsetInput):
     def __init__(self, session: Session, endpoint: Endpoint) -> None:
-        import_extra("websockets", "webxr")
         try:
             listener = socket.create_server((endpoint.host, endpoint.port))
         except (OSError, TypeError) as error:
@@ -50,7 +50,7 @@ class WebXrInput(HeadsetInput):
         token = key_file = None
         self.url = f"http://{host}:{listener.getsockname()[1]}/"
         if endpoint.secure:
-            key_file, fingerprint = import_extra("hw.webxr.certificate", "webxr").key_file(host)
+            key_file, fingerprint = certificate.key_file(host)
             token = "".join(secrets.choice(TOKEN_LETTERS) for _ in range(TOKEN_LENGTH))
             self.url = f"https{self.url.removeprefix('http')}?token={token}"
             log.info("The browser will warn about this machine's own certificate. Its SHA-256 is %s", fingerprint)

@@ -14,7 +14,7 @@ from assets.errors import InputError
 from assets.rig import Rig
 from assets.schema import Array
 from hw.openpi import Message
-from twin.episodes.recorded import GRIPPER_NAME, Episode, list_episodes, look_ahead, read_episode
+from twin.episodes.recorded import GRIPPER_NAME, Episode, alike, column_names, list_episodes, look_ahead, read_episode
 from twin.policy.messages import Messages, fit_square
 from twin.policy.nearest import SIZE_PX, NearestNeighbours, colour_blobs
 
@@ -30,7 +30,7 @@ def _demonstrations(folder: Path) -> list[Episode]:
             episodes.append(episode)
     if not episodes:
         raise InputError(f"{folder}: every episode failed its task; record some that succeed")
-    return episodes
+    return alike(episodes)
 
 
 class StandIn:
@@ -40,16 +40,10 @@ class StandIn:
         episodes, self._settings = _demonstrations(folder), rig.policy
         first, self.episode_count = episodes[0], len(episodes)
         joints = {arm: rig.arm(arm).robot.joints for arm in first.arms}
-        prefixes = {arm: f"{arm}_" if len(joints) > 1 else "" for arm in joints}
-        names = [prefixes[arm] + name for arm in joints for name in (*joints[arm], GRIPPER_NAME)]
+        names = column_names(joints)
+        if sorted(first.names) != sorted(names):
+            raise InputError(f"{first.path}: joint_names: are not {names}; give the --rig that recorded it")
         self._cameras = [name for name in rig.policy.image_keys if name in first.cameras]
-        for episode in episodes:
-            if sorted(episode.names) != sorted(names):
-                raise InputError(f"{episode.path}: joint_names: are not {names}; give the --rig that recorded it")
-            if episode.arms != first.arms or episode.cameras.keys() != first.cameras.keys():
-                raise InputError(
-                    f"{episode.path}: has other arms or cameras than {first.path.name}; give each setup a folder"
-                )
         if not self._cameras:
             _log.warning("These episodes have none of the policy's cameras, so it goes by the arm's state alone")
         episodes = [episode.in_order(names) for episode in episodes]

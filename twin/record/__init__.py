@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from assets.errors import InputError, RunError, import_extra
+from assets.errors import InputError, RunError
 from assets.rig import ArmConfig
 from twin.cameras import Cameras
 from twin.cameras.matching import FrameClock
@@ -145,8 +145,6 @@ def open_recorder(session: Session, source: Input) -> Recorder:
     options = session.options
     assert options.record is not None
     rings = session.cameras.rings if isinstance(session.cameras, Cameras) else {}
-    if rings:
-        import_extra("av", "learn")
     # Found out now, since HDF5 would refuse it only when the take is saved.
     if re.search("[\0\ud800-\udfff]", options.prompt):
         raise InputError("--prompt: holds bytes that are not text; type it in a UTF-8 terminal")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from twin.cli import dispatch
 
 DEVICES = ("realman", "franky", "xr", "gello", "policy")
+MAX_FAULT_S = 86_400
 
 
 def main(argv: Sequence[str] | None = None) -> int:

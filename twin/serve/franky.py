@@ -1,19 +1,17 @@
 """`twin.serve franky`: the `franky-sim` server on loopback, at the rig's start pose."""
 
 import contextlib
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.errors import InputError, check_range
 from assets.rig_file import LOCAL_RIG, check_start, load_rig
 from hw.emulators.franka import Fault, FrankaEmulator
 from twin.cli import command
-
-DAY_S = 86_400
+from twin.serve import MAX_FAULT_S
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,7 @@ def serve(options: Options) -> int:
         raise InputError(f"{rig.source}: arms.{options.arm}.robot: {config.robot.name} is no fr3; choose another --rig")
     if options.start_deg is not None:
         check_start(config, options.start_deg, "--start-deg")
-    if not 0 <= options.fault_after <= DAY_S:
-        raise InputError(f"--fault-after: is {options.fault_after:g}; give 0 to {DAY_S} seconds")
+    check_range("--fault-after", options.fault_after, 0, MAX_FAULT_S)
     with contextlib.suppress(KeyboardInterrupt):
         emulator = FrankaEmulator(np.radians(options.start_deg or config.start_deg).tolist())
         print(f"Emulated FR3, {options.arm} arm, on {emulator.address}", flush=True)
@@ -52,7 +49,3 @@ def serve(options: Options) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     return command(Options, serve, "twin serve franky", argv)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

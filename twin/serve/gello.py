@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -11,12 +10,13 @@ from typing import Literal
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.errors import check_range
 from assets.rig_file import check_start, load_rig
 from assets.schema import Array
 from hw.emulators.gello import Fault, GelloEmulator
 from hw.gello import Assembly
 from twin.cli import command
+from twin.serve import MAX_FAULT_S
 
 PAUSE_S, SWAY_S = 2.0, 6.0
 SWAY_DEG = (10.0, -8.0, 6.0, -8.0, 12.0, 10.0, 20.0)
@@ -53,10 +53,8 @@ def serve(options: Options) -> int:
     config, assembly = rig.arm(options.arm), Assembly(rig, options.arm)
     if options.pose_deg is not None:
         check_start(config, options.pose_deg, "--pose-deg")
-    if abs(options.turns) > MAX_TURNS:
-        raise InputError(f"--turns: is {options.turns}; keep it within {MAX_TURNS} either way, as a servo does")
-    if not 0 <= options.fault_after <= 86_400:
-        raise InputError(f"--fault-after: is {options.fault_after:g}; give 0 to 86400 seconds")
+    check_range("--turns", options.turns, -MAX_TURNS, MAX_TURNS)
+    check_range("--fault-after", options.fault_after, 0, MAX_FAULT_S)
     start_rad = np.radians(options.pose_deg or config.start_deg)
     sway_rad = np.radians(np.resize(SWAY_DEG, len(start_rad)))
 
@@ -76,7 +74,3 @@ def serve(options: Options) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     return command(Options, serve, "twin serve gello", argv)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

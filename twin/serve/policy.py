@@ -1,7 +1,6 @@
 """`twin.serve policy DIR`: a nearest-neighbour policy from recorded episodes, over openpi's protocol."""
 
 import contextlib
-import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -10,7 +9,8 @@ from pathlib import Path
 
 import tyro
 
-from assets.errors import InputError, import_extra
+from assets.errors import check_range, refuse
+from assets.extras import missing_extras
 from twin.cli import command
 
 
@@ -33,17 +33,14 @@ class Options:
 
 
 def serve(options: Options) -> int:
-    for module in ("websockets", "msgpack"):
-        import_extra(module, "learn")
+    refuse(missing_extras("learn"))
     from assets.rig_file import load_rig
     from hw.openpi import Message, serving
     from twin.policy.messages import MAX_ROWS
     from twin.policy.stand_in import StandIn
 
-    if not 1 <= options.horizon <= MAX_ROWS:
-        raise InputError(f"--horizon: is {options.horizon}; give 1 to {MAX_ROWS} rows")
-    if not 0 <= options.delay_ms <= 60_000:
-        raise InputError(f"--delay-ms: is {options.delay_ms:g}; give 0 to 60000")
+    check_range("--horizon", options.horizon, 1, MAX_ROWS)
+    check_range("--delay-ms", options.delay_ms, 0, 60_000)
     policy = StandIn(options.folder, load_rig(options.rig), options.horizon)
 
     def infer(request: Message) -> Message:
@@ -63,7 +60,3 @@ def serve(options: Options) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     return command(Options, serve, "twin serve policy", argv)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -13,11 +12,11 @@ from typing import Literal, TextIO
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.errors import InputError, check_range
 from assets.poses import compose, inverse
 from assets.rig import Rig
 from assets.rig_file import check_start, load_rig
-from assets.servo import SERVO_PRESETS, ServoName
+from assets.servo import ServoName
 from envs.kinematics import Kinematics
 from envs.sim import World
 from hw.emulators.realman import Fault, RealmanEmulator
@@ -25,10 +24,10 @@ from hw.emulators.realman_controller import Controller, Variant
 from hw.emulators.realman_tool import Message
 from hw.realman.protocol import PORT, to_euler_pose
 from twin.cli import command
+from twin.serve import MAX_FAULT_S
 
 # Well above any stream's rate, so that a frame takes effect when it arrives.
 PHYSICS_HZ = 400.0
-DAY_S = 86_400
 
 _log = logging.getLogger("twin")
 
@@ -67,8 +66,7 @@ def make_emulator(options: Options, rig: Rig, record: Callable[[Message], None])
         raise InputError(
             f"{rig.source}: arms.{options.arm}.robot: {config.robot.name} is no RM75; choose another --rig"
         )
-    servo = SERVO_PRESETS[options.servo] if options.servo else config.servo or SERVO_PRESETS["fast"]
-    world = World(rig, {options.arm: servo}, rate_hz=PHYSICS_HZ)
+    world = World(rig, {options.arm: config.simulated_servo(options.servo)}, rate_hz=PHYSICS_HZ)
     if options.start_deg is not None:
         check_start(config, options.start_deg, "--start-deg")
         world.reset({options.arm: np.radians(options.start_deg)})
@@ -108,9 +106,8 @@ def _stage_fault(emulator: RealmanEmulator, options: Options) -> None:
 
 
 def serve(options: Options) -> int:
-    for flag, seconds in (("--fault-after", options.fault_after), ("--fault-for", options.fault_for or 0)):
-        if not 0 <= seconds <= DAY_S:
-            raise InputError(f"{flag}: is {seconds:g}; give 0 to {DAY_S} seconds")
+    check_range("--fault-after", options.fault_after, 0, MAX_FAULT_S)
+    check_range("--fault-for", options.fault_for or 0, 0, MAX_FAULT_S)
     with contextlib.ExitStack() as closing, contextlib.suppress(KeyboardInterrupt):
         try:
             file = closing.enter_context(options.log.open("a", encoding="utf-8")) if options.log else None
@@ -125,7 +122,3 @@ def serve(options: Options) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     return command(Options, serve, "twin serve realman", argv)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -1,12 +1,11 @@
 """`twin.serve xr`: an emulated PICO headset behind its PC service."""
 
 import contextlib
-import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from assets.errors import InputError
+from assets.errors import check_range
 from hw.emulators.xr import PcService
 from hw.xr import PICO_PORT
 from twin.cli import command
@@ -23,10 +22,8 @@ class Options:
 
 
 def serve(options: Options) -> int:
-    if not 0 <= options.port <= 65535:
-        raise InputError(f"--port: is {options.port}; give 1 to 65535, or 0 for a free one")
-    if not 15 <= options.rate_hz <= 120:
-        raise InputError(f"--rate-hz: is {options.rate_hz:g}; give 15 to 120")
+    check_range("--port", options.port, 0, 65535)
+    check_range("--rate-hz", options.rate_hz, 15, 120)
     service = PcService(port=options.port, rate_hz=options.rate_hz)
     with contextlib.closing(service), contextlib.suppress(KeyboardInterrupt):
         print(f"Emulated PICO PC service on {service.address}", flush=True)
@@ -36,7 +33,3 @@ def serve(options: Options) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     return command(Options, serve, "twin serve xr", argv)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

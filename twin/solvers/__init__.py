@@ -2,15 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from importlib import metadata
 
-from assets.errors import InputError, suggest
+from assets.errors import InputError, refuse, suggest
+from assets.extras import wrong_placo
 from assets.schema import Array
 from envs.arm_state import ArmState
 from envs.env import ArmEnv
 
 SOLVERS = ("predictive", "iterative", "single-step")
-PLACO_VERSION = "0.9.4"
 
 
 class SolveError(RuntimeError):
@@ -30,17 +29,12 @@ class Solver(ABC):
         """The joint target for this cycle. `arms` holds every driven arm, each with valid feedback."""
 
 
-def check_placo() -> None:
-    if (found := metadata.version("placo")) != PLACO_VERSION:
-        raise InputError(f"Placo is {found}; install the pinned one: pip install placo=={PLACO_VERSION}")
-
-
 def make_solver(method: str, env: ArmEnv, arm: str) -> Solver:
     from twin.solvers.iterative import IterativeSolver
     from twin.solvers.predictive import PredictiveSolver
     from twin.solvers.single_step import SingleStepSolver
 
-    check_placo()
+    refuse(wrong_placo())
     if method == "predictive":
         springs = None if env.hardware else env.configs[arm].robot.impedance
         return PredictiveSolver(env.rig, arm, list(env.configs), env.servos[arm], springs)

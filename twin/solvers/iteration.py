@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
-
 from assets.poses import difference
 from assets.rig import ArmConfig
 from assets.schema import Array
 from envs.kinematics import Kinematics
 from twin.solvers import SolveError
+from twin.solvers.step_check import StepCheck
 
 MAX_ITERATIONS = 30
 POSITION_TOLERANCE_M = 0.002
@@ -22,9 +21,7 @@ Step = Callable[[Array, Array], Array]
 
 class Iteration:
     def __init__(self, arm: ArmConfig, dt_s: float) -> None:
-        self.kinematics = Kinematics(arm)
-        chain = arm.robot.chain
-        self._bounds_rad = np.column_stack([chain.lower_rad, chain.upper_rad, chain.speed_rad_s * dt_s]).tolist()
+        self.kinematics, self.checked = Kinematics(arm), StepCheck(arm, dt_s, _ROUNDING_RAD)
 
     def run(self, step: Step, target_pose: Array, joints_rad: Array) -> tuple[Array, bool]:
         """The joints that the steps end at, and whether they converged. Breaking a check is a `SolveError`."""
@@ -39,16 +36,3 @@ class Iteration:
             if math.hypot(x, y, z) <= POSITION_TOLERANCE_M and math.hypot(*turn) <= ORIENTATION_TOLERANCE_RAD:
                 return joints_rad, True
         return joints_rad, False
-
-    def checked(self, before_rad: Array, after_rad: Array) -> Array:
-        if after_rad.shape != before_rad.shape:
-            raise SolveError("a step gave the wrong number of joints")
-        # Plain floats are several times faster here than arrays.
-        for before, after, bounds in zip(before_rad.tolist(), after_rad.tolist(), self._bounds_rad, strict=True):
-            lower, upper, stride = bounds
-            if not abs(after - before) <= stride + _ROUNDING_RAD:  # NaN fails too.
-                raise SolveError("a step is not finite, or passes a joint's speed limit")
-            # A joint that starts outside its range may stay or come back.
-            if (after < lower - _ROUNDING_RAD and after < before) or (after > upper + _ROUNDING_RAD and after > before):
-                raise SolveError("a step leaves a joint's range")
-        return after_rad

@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from multiprocessing.connection import Connection
 
-from assets.errors import InputError, RunError, import_extra
+from assets.errors import InputError, RunError
 from envs.sim import World
 from twin.cycle import Cycle, Event, Observer
 from twin.session import Session
@@ -31,7 +31,6 @@ class _Lines(logging.Handler):
 
 def _serve(connection: Connection, setup: Setup) -> None:
     """Runs in the view's process, so that only that one pays for importing viser."""
-    import_extra("mjviser", "view")
     from twin.view.process import serve
 
     serve(connection, setup)

@@ -1,6 +1,5 @@
 """The view's process. `twin.view.observer` starts it, and it ends with the run."""
 
-import os
 import threading
 import time
 from multiprocessing.connection import Connection
@@ -16,7 +15,6 @@ PANEL_S = 0.2
 
 
 def serve(connection: Connection, setup: Setup) -> None:
-    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # Waking up never preempts the control loop.
     sending = threading.Lock()
 
     def send(message: object) -> None:

@@ -2,23 +2,17 @@
 
 import http
 from typing import Any
-from urllib.parse import urlsplit
 
 import viser
 import websockets.asyncio.server
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
+from hw.origin import refusal
+
 MAX_MESSAGE_BYTES = 65_536
 # A link can tell viser's page to obey another server, and a frame can put its buttons under a stranger's cursor.
 POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; frame-ancestors 'none'"
-
-
-def _is_ours(request: Request) -> bool:
-    """Any port will do, so that an SSH tunnel works. Any other name is a site that pointed its own at loopback."""
-    hosts = request.headers.get_all("Host")
-    local = len(hosts) == 1 and urlsplit(f"//{hosts[0]}").hostname in ("127.0.0.1", "localhost")
-    return local and request.headers.get_all("Origin") in ([], [f"http://{hosts[0]}"])
 
 
 class LocalServer(viser.ViserServer):
@@ -29,8 +23,8 @@ class LocalServer(viser.ViserServer):
 
         def guarded_serve(*arguments: Any, process_request: Any, **options: Any) -> Any:
             def check(connection: ServerConnection, request: Request) -> Response | None:
-                if not _is_ours(request):
-                    return connection.respond(http.HTTPStatus.FORBIDDEN, "Open the address that twin.run printed.\n")
+                if reason := refusal(request):
+                    return connection.respond(http.HTTPStatus.FORBIDDEN, reason)
                 response: Response | None = process_request(connection, request)
                 if response is not None:
                     response.headers["Content-Security-Policy"] = POLICY

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from assets.rig_file import load_rig
+from assets.servo import SERVO_PRESETS
 from envs.sim import World
 from hw.emulators.realman_motion import Drives
 from hw.realman.link import CallError, Link
@@ -22,7 +23,7 @@ START_DEG = np.array(load_rig("default").arm("right").start_deg)
 
 def offer(steps_deg, period_s=1 / 90, upper_deg=180):
     """Why each of these frames, given as offsets from the start, is ignored."""
-    drives = Drives(World(load_rig("default"), {"right": realman.SERVO_PRESETS["ideal"]}).arms["right"])
+    drives = Drives(World(load_rig("default"), {"right": SERVO_PRESETS["ideal"]}).arms["right"])
     limits_deg = np.full(7, -180.0), np.full(7, float(upper_deg))
     return [drives.frame(START_DEG + step, *limits_deg, i * period_s, i * period_s) for i, step in enumerate(steps_deg)]
 

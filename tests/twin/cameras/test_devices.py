@@ -10,6 +10,8 @@ from assets.rig_file import load_rig
 from hw.emulators.camera import CameraServer, image_number
 from twin.cameras import DeviceCameras
 from twin.cycle import Cycle
+from twin.options import RunOptions
+from twin.runner import run
 
 SHAPE = (48, 64, 3)
 
@@ -70,5 +72,5 @@ def test_a_path_is_opened_as_a_v4l2_device():
 
 
 def test_hardware_needs_a_device():
-    with pytest.raises(InputError, match=r"cameras\.cam_high\.device: not set"), opened(None):
-        pass
+    with pytest.raises(InputError, match=r"cameras\.cam_high\.device: is not set"):
+        run(RunOptions("realman", host="127.0.0.1:1", cameras=True))

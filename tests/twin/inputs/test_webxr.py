@@ -68,7 +68,7 @@ def test_anything_but_loopback_is_served_over_https(device, expected):
 
 
 @pytest.mark.parametrize(
-    "device", ["http://192.0.2.1", "ftp://localhost", "a:b", "localhost:70000", "/dev/tty", "a\nb"]
+    "device", ["http://192.0.2.1", "ftp://localhost", "a:b", "localhost:70000", "/dev/tty", "a\nb", "127.1"]
 )
 def test_a_bad_address_is_refused(device):
     with pytest.raises(InputError, match="--device"):

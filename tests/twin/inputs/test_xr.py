@@ -13,6 +13,8 @@ from hw.emulators.xr import PcService, headset_state
 from hw.xr import Controller
 from tests.hands import motion_on_the_wire, running, until
 from twin.cycle import Event
+from twin.options import RunOptions
+from twin.runner import run
 
 realtime = pytest.mark.realtime
 
@@ -91,7 +93,7 @@ def test_each_fault_gives_one_slow_stop_on_the_realman_wire_and_no_later_frame(s
 def test_a_missing_sdk_gives_the_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "xrobotoolkit_sdk", None)
     with pytest.raises(InputError, match=r'pip install ".\[xr\]"'):
-        running("xr", "127.0.0.1:1").__enter__()
+        run(RunOptions(input="xr", device="127.0.0.1:1"))
 
 
 def test_the_emulator_refuses_a_port_in_use():

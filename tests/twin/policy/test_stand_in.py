@@ -66,7 +66,7 @@ def test_episodes_of_another_robot_or_of_mixed_arms_are_refused():
     with pytest.raises(InputError, match="give the --rig that recorded it"):
         StandIn(Path("demos"), load_rig("fr3"), horizon=50)
     record(arm="left")
-    with pytest.raises(InputError, match="other arms or cameras"):
+    with pytest.raises(InputError, match="keep each setup in a folder"):
         StandIn(Path("demos"), load_rig("default"), horizon=50)
 
 
