@@ -9,6 +9,7 @@ ROOT = Path(__file__).parent
 nox.options.default_venv_backend = "venv"
 nox.options.reuse_venv = "yes"
 nox.options.sessions = ["lint", "acceptance"]
+AREAS = sorted(path.stem.removeprefix("bench_") for path in ROOT.glob("experiments/bench_*"))
 
 # LeRobot 0.6 needs Python 3.12. Version 0.3.3 is the last that reads v2.1, and fails with a newer PyAV.
 LEROBOT = {
@@ -54,7 +55,7 @@ def bench(session: nox.Session) -> None:
 @nox.session
 @nox.parametrize(
     "area",
-    [nox.param(area, id=area) for area in ("run", "realman", "report", "hands", "view", "record", "policy", "fr3")],
+    [nox.param(area, id=area) for area in AREAS],
 )
 def timing(session: nox.Session, area: str) -> None:
     """One area's benchmark. Run it on an idle machine."""

@@ -13,12 +13,18 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from rich.table import Table
 
-from assets.errors import InputError
+from assets.errors import check_range
 from assets.rig import HARDWARE_SPEED_SCALE
 from assets.rig_file import load_rig
 from assets.schema import Array
 from envs.env import ArmEnv
-from experiments.holds import ORIENTATION_TOLERANCE_DEG, POSITION_TOLERANCE_MM, bundled_holds, random_holds
+from experiments.holds import (
+    ORIENTATION_TOLERANCE_DEG,
+    POSITION_TOLERANCE_MM,
+    bundled_holds,
+    random_holds,
+    within_tolerance,
+)
 from experiments.replay import replay
 from twin.cli import command, output_folder
 from twin.solvers import make_solver
@@ -65,11 +71,10 @@ class Result(NamedTuple):
     overruns: int  # Cycles whose step took longer than the period.
 
     def as_dict(self) -> dict[str, Any]:
-        met = (self.errors <= [POSITION_TOLERANCE_MM, ORIENTATION_TOLERANCE_DEG]).all(axis=1)
         median_ms, p99_ms, max_ms = np.percentile(self.solves_ms, [50, 99, 100]).tolist()
         return {
             **{"case": self.case.label, "arm": self.arm, "judged": self.case.judged},
-            **{"holds": len(self.errors), "met": int(met.sum())},
+            **{"holds": len(self.errors), "met": int(within_tolerance(self.errors).sum())},
             **dict(zip(("worst_mm", "worst_deg"), self.errors.max(axis=0).tolist(), strict=True)),
             **{"solve_median_ms": median_ms, "solve_p99_ms": p99_ms, "solve_max_ms": max_ms},
             **{"cycles": len(self.solves_ms), "overruns": self.overruns, "errors_mm_deg": self.errors.tolist()},
@@ -88,7 +93,7 @@ def measure(options: Options, arm: str) -> list[Result]:
         )
         solver, holds = make_solver(case.solver, believed, arm), bundled + random * case.with_random
         runs = [replay(env, solver, hold.scenario) for hold in holds]
-        errors = np.hstack([run.errors()[:, hold.checks] for run, hold in zip(runs, holds, strict=True)]).T
+        errors = np.vstack([run.errors()[hold.checks] for run, hold in zip(runs, holds, strict=True)])
         overruns = sum(int((run.steps_s > rig.dt_s).sum()) for run in runs)
         results.append(Result(case, arm, errors, np.concatenate([run.solves_s for run in runs]) * 1e3, overruns))
     return results
@@ -129,8 +134,8 @@ def _plot(results: Sequence[Result], period_ms: float, path: Path) -> None:
 
 
 def run(options: Options) -> int:
-    if options.holds < 0 or options.seed < 0:
-        raise InputError("--holds and --seed: give numbers from 0 up")
+    check_range("--holds", options.holds, 0)
+    check_range("--seed", options.seed, 0)
     rig, out = load_rig(options.rig), output_folder(options.out)
     with ProcessPoolExecutor(len(rig.arms)) as pool:
         found = [result for each in pool.map(measure, [options] * len(rig.arms), rig.arms) for result in each]

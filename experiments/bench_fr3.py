@@ -3,17 +3,16 @@
 import contextlib
 import sys
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.errors import check_range
 from assets.rig import Backend
 from assets.rig_file import load_rig
 from assets.schema import Array
 from assets.settings.gello import Baud
-from experiments.serving import served
+from experiments.measuring import lateness, report, served
 from hw.emulators.gello import GelloEmulator
 from hw.gello import Assembly
 from twin.cli import command
@@ -22,7 +21,6 @@ from twin.options import RunOptions
 from twin.runner import run
 from twin.serve.gello import PAUSE_S, SWAY_DEG, SWAY_S, sway
 
-MAX_LATE_SHARE = 0.001
 LAGS_S = np.arange(0, 0.6, 0.001)
 
 
@@ -72,10 +70,10 @@ def measure(backend: Backend, host: str | None, options: Options) -> bool:
     with contextlib.closing(GelloEmulator(assembly.ids, angles_rad, options.baud)) as leader:
         driven = RunOptions(backend, input="gello", device=leader.device, host=host, duration=options.seconds, yes=True)
         summary = run(driven, rig, [log])
-    print(f"{backend}: {summary.late_cycles} of {summary.cycles} cycles late. Ended by: {summary.ended_by}")
     if stops := [stop.reason for stop in summary.stops if stop.reason != summary.ended_by] or summary.exit_code:
-        print(f"  MISS: the arm was stopped: {stops}")
-        return False
+        return report(False, f"{backend}: the arm was stopped: {stops}. Ended by: {summary.ended_by}")
+    met, late = lateness(summary.late_cycles, summary.cycles)
+    report(met, f"{backend}: {late}")
     rows = np.array(log.rows)
     times_s = rows[:, 0] - began_s[0]
     commands_deg, joints_deg = (np.degrees(part - stock.start_rad) for part in np.hsplit(rows[:, 1:], 2))
@@ -87,22 +85,16 @@ def measure(backend: Backend, host: str | None, options: Options) -> bool:
     _row("error, degrees RMS", np.sqrt((errors_deg**2).mean(axis=0)), 2)
     _row("error, degrees at worst", np.abs(errors_deg).max(axis=0), 2)
     _row("error at rest, degrees", np.abs(errors_deg[at_rest]).max(axis=0), 2)
-    return summary.late_cycles < MAX_LATE_SHARE * summary.cycles
+    return met
 
 
 def bench(options: Options) -> int:
-    if not 10 <= options.seconds <= 3600:
-        raise InputError(f"--seconds: is {options.seconds:g}; give 10 to 3600")
+    check_range("--seconds", options.seconds, 10, 3600)
     met = measure("sim", None, options)
     with served("franky") as host:
         met &= measure("franky", host, options)
-    print(f"{'Met' if met else 'MISSED'}: no stop, and under {MAX_LATE_SHARE:.1%} late cycles")
     return int(not met)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    return command(Options, bench, "python -m experiments.bench_fr3", argv)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command(Options, bench, "python -m experiments.bench_fr3"))

@@ -9,14 +9,15 @@ import socket
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, Literal
 
 import numpy as np
 
-from assets.errors import InputError, RunError, import_extra
+from assets.errors import RunError, check_range
+from assets.extras import import_extra
 from assets.poses import displace
 from assets.rig import Rig
 from assets.rig_file import load_rig
@@ -182,8 +183,7 @@ class Options:
 
 
 def benchmark(options: Options) -> int:
-    if not 2 <= options.seconds <= 3600:
-        raise InputError(f"--seconds: is {options.seconds:g}; give 2 to 3600")
+    check_range("--seconds", options.seconds, 2, 3600)
     rig, met = load_rig("default"), True
     print(f"Noise of {NOISE_M * 1e3:g} mm and {NOISE_DEG:g} deg per axis, arrival jitter of {JITTER_S * 1e3:g} ms")
     print(f"samples   still joints (< {MAX_STILL_DEG_S} deg/s)   lag (<= {MAX_LAG_MS:g} ms)   ripple   overshoot")
@@ -204,9 +204,5 @@ def benchmark(options: Options) -> int:
     return int(not met)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    return command(Options, benchmark, "python -m experiments.bench_hands", argv)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command(Options, benchmark, "python -m experiments.bench_hands"))

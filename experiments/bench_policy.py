@@ -1,18 +1,16 @@
 """The scripted picker's success rate, motion under inference delay, and the whole learning loop."""
 
 import json
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from assets.errors import InputError, RunError
-from experiments.serving import served
+from assets.errors import RunError, check_range
+from experiments.measuring import served, timed
 from hw.openpi import Message, serving
 from twin.cli import command
 from twin.cycle import Cycle, Observer
@@ -71,39 +69,27 @@ def _steady_motion(delay_ms: int, seconds: float) -> bool:
     return bool(shares.min() >= MIN_SPEED_SHARE)
 
 
-def _timed(label: str, module: str, *arguments: object) -> str:
-    began_s = time.monotonic()
-    process = subprocess.run([sys.executable, "-m", module, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
-    if process.returncode:
-        raise RunError(f"{label}: {module} failed")
-    print(f"{label}: {time.monotonic() - began_s:.1f} s")
-    return process.stdout
-
-
 def _success_rate(label: str, *arguments: object) -> float:
-    result = json.loads(_timed(label, "twin.trials", "--rig", "default", "--json", *arguments))
-    print(f"  {result['successes']} of {result['trials']} succeeded")
+    trials = timed("twin.trials", "--rig", "default", "--json", *arguments)
+    result = json.loads(trials.stdout)
+    print(f"{label}: {result['successes']} of {result['trials']} succeeded, in {trials.seconds:.1f} s", flush=True)
     return float(result["success_rate"])
 
 
 def _learning_loop(picks: int, folder: Path) -> bool:
     demos, rates = folder / "demos", []
     _success_rate(f"Recording {picks} picks", "--count", picks, "--record", demos)
-    _timed("Export", "twin.export", demos, "--out", folder / "dataset")
     for delay_ms in DELAYS_MS:
-        began_s = time.monotonic()
         with served("policy", demos, "--rig", "default", "--delay-ms", delay_ms) as address:
-            print(f"Server ready: {time.monotonic() - began_s:.1f} s")
             unseen = ("--first-seed", 1000, "--count", picks)
             rates.append(_success_rate(f"Policy at {delay_ms} ms", "--policy", address, *unseen))
     return min(rates) >= MIN_POLICY_RATE
 
 
 def benchmark(options: Options) -> int:
-    if options.seeds < 1 or options.picks < 0 or not 3 <= options.seconds <= 25:
-        raise InputError(
-            "give --seeds from 1, --picks from 0, and --seconds from 3 to 25, which the joint's range allows"
-        )
+    check_range("--seeds", options.seeds, 1)
+    check_range("--picks", options.picks, 0)
+    check_range("--seconds", options.seconds, 3, 25)  # The joint's range allows no more.
     met = [_success_rate(f"Picker on {options.seeds} seeds", "--count", options.seeds) >= MIN_PICKER_RATE]
     met += [_steady_motion(delay_ms, options.seconds) for delay_ms in DELAYS_MS]
     if options.picks:
@@ -113,9 +99,5 @@ def benchmark(options: Options) -> int:
     return int(not all(met))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    return command(Options, benchmark, "python -m experiments.bench_policy", argv)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command(Options, benchmark, "python -m experiments.bench_policy"))

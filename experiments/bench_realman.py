@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.errors import check_range
 from assets.poses import pose_error
 from assets.rig import Rig
 from assets.rig_file import load_rig
@@ -24,8 +24,13 @@ from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
 from envs.env import ArmEnv
 from envs.plant import Pacer
-from experiments.holds import ORIENTATION_TOLERANCE_DEG, POSITION_TOLERANCE_MM, bundled_holds, random_holds
-from experiments.serving import served
+from experiments.holds import (
+    bundled_holds,
+    random_holds,
+    within_tolerance,
+)
+from experiments.measuring import lateness, report, served, write_circles
+from experiments.replay import errors_mm_deg
 from hw.realman.link import Link
 from twin import runner
 from twin.calibrate import servo as calibration
@@ -39,8 +44,6 @@ from twin.options import RunOptions
 from twin.scenario import Scenario, load_scenario
 
 Part = Literal["calibration", "holds", "path", "stop", "soak"]
-LAP_S = 4.0
-MAX_LATE_SHARE = 0.001
 MAX_GROWTH_MB = 2.0
 MAX_PATH_MM = 2.0
 MAX_LAG_SHARE = 0.15
@@ -61,11 +64,6 @@ class Options:
 
 
 emulator = functools.partial(served, "realman", "--rig", "default")
-
-
-def report(met: bool, text: str) -> bool:
-    print(f"{'ok  ' if met else 'MISS'}  {text}", flush=True)
-    return met
 
 
 def calibrate(preset: str) -> Servo:
@@ -115,13 +113,13 @@ def emulated_path(rig: Rig, arm: str, scenario: Scenario) -> Array:
 def measure_holds(options: Options, rig: Rig) -> bool:
     met = True
     for arm in rig.arms:
-        errors = []
-        for scenario, checks in [*bundled_holds(rig, arm), *random_holds(rig, arm, options.holds)]:
-            errors.append(pose_error(scenario.motion.poses[checks], emulated_path(rig, arm, scenario)[checks]))
-        distances_m, angles_rad = np.concatenate(errors, axis=1)
-        worst_mm, worst_deg = 1000 * distances_m.max(), np.degrees(angles_rad.max())
-        text = f"holds, {arm}: the worst of {len(distances_m)} is {worst_mm:.2f} mm and {worst_deg:.2f}°"
-        met &= report(worst_mm <= POSITION_TOLERANCE_MM and worst_deg <= ORIENTATION_TOLERANCE_DEG, text)
+        holds = [*bundled_holds(rig, arm), *random_holds(rig, arm, options.holds)]
+        errors = np.vstack(
+            [errors_mm_deg(each.motion.poses, emulated_path(rig, arm, each))[checks] for each, checks in holds]
+        )
+        worst_mm, worst_deg = errors.max(axis=0)
+        text = f"holds, {arm}: the worst of {len(errors)} is {worst_mm:.2f} mm and {worst_deg:.2f}°"
+        met &= report(bool(within_tolerance(errors).all()), text)
     return met
 
 
@@ -197,13 +195,12 @@ def _bare_loop(rig: Rig, hosts: Sequence[str], seconds: float) -> str:
 
 def measure_soak(options: Options, rig: Rig) -> bool:
     sends = _Sends(round(options.seconds * rig.rate_hz))
-    lap = {"circle": {"radius_m": 0.05, "plane": "yz", "seconds": LAP_S}}
     with (
         emulator("--arm", "left") as left,
         emulator("--arm", "right") as right,
         tempfile.NamedTemporaryFile("w", suffix=".yaml") as file,
     ):
-        print(json.dumps({"steps": [lap] * int(options.seconds / LAP_S + 1)}), file=file, flush=True)
+        write_circles(Path(file.name), options.seconds)
         duration_s = (len(sends.times_s) - 0.5) * rig.dt_s
         run = RunOptions(
             "realman", "both", "scenario", file.name, host=f"{left},{right}", duration=duration_s, yes=True
@@ -215,8 +212,8 @@ def measure_soak(options: Options, rig: Rig) -> bool:
         return report(False, f"soak: ended after {summary.duration_s:.0f} s by {summary.ended_by}")
     if any(arm.failed_solves for arm in summary.arms.values()):
         return report(False, "soak: the solver failed")
-    late = f"{summary.late_cycles} of {summary.cycles} cycles late; {_jitter(sends.times_s, rig.dt_s)}"
-    met = report(summary.late_cycles < MAX_LATE_SHARE * summary.cycles, f"soak, two arms: {late}")
+    met, late = lateness(summary.late_cycles, summary.cycles)
+    report(met, f"soak, two arms: {late}; {_jitter(sends.times_s, rig.dt_s)}")
     print(f"      bare SDK loop: {bare}")
     early_mb, last_mb = sends.memory_mb
     return met & report(last_mb - early_mb <= MAX_GROWTH_MB, f"soak, memory: {early_mb:.1f} MB, then {last_mb:.1f} MB")
@@ -232,16 +229,13 @@ MEASURES: dict[Part, Callable[[Options, Rig], bool]] = {
 
 
 def benchmark(options: Options) -> int:
-    if not (1 <= options.seconds <= 7200 and options.holds >= 0 and options.stops >= 1):
-        raise InputError("--seconds, --holds, --stops: give 1 to 7200 seconds, 0 or more holds, and 1 or more stops")
+    check_range("--seconds", options.seconds, 1, 7200)
+    check_range("--holds", options.holds, 0)
+    check_range("--stops", options.stops, 1)
     rig = full_speed(calibrate("fast"))
     results = [MEASURES[part](options, rig) for part in options.parts]
     return int(not all(results))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    return command(Options, benchmark, "python -m experiments.bench_realman", argv)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command(Options, benchmark, "python -m experiments.bench_realman"))

@@ -1,21 +1,19 @@
 """Times the whole IK report on a 16 s episode, on a longer one, and on one that is full of images."""
 
-import os
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
 import numpy as np
 
-from assets.errors import InputError, RunError
+from assets.errors import check_range
 from assets.rig_file import load_rig
 from experiments.ik_comparison import methods
 from experiments.ik_comparison.replay import replay
 from experiments.ik_comparison.trial import RATE_HZ, load_trial
+from experiments.measuring import report, timed
 from twin.cli import command
 
 SAMPLES = 484
@@ -62,15 +60,7 @@ def _add_images(path: Path, gigabytes: float) -> None:
 
 def _report(path: Path) -> tuple[float, float]:
     """Seconds, and the peak memory in MB."""
-    arguments = ["-m", "experiments.ik_comparison", str(path), "--rig", "default", "--out", str(path.with_suffix(""))]
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    started_s = time.perf_counter()
-    _, status, usage = os.wait4(
-        os.posix_spawn(sys.executable, [sys.executable, *arguments], os.environ, file_actions=quiet), 0
-    )
-    if status:
-        raise RunError(f"the report on the {path.stem} episode failed")
-    seconds, megabytes = time.perf_counter() - started_s, usage.ru_maxrss / 1024
+    seconds, megabytes, _ = timed("experiments.ik_comparison", path, "--rig", "default", "--out", path.with_suffix(""))
     print(
         f"{path.stem:7}{path.stat().st_size / 1e6:8.1f} MB file{seconds:8.1f} s{megabytes:6.0f} MB of memory",
         flush=True,
@@ -79,8 +69,8 @@ def _report(path: Path) -> tuple[float, float]:
 
 
 def run(options: BenchOptions) -> int:
-    if not (2 <= options.scale <= 100 and 0 < options.image_gb <= 100):
-        raise InputError("give a --scale of 2 to 100, and an --image-gb above 0 and up to 100")
+    check_range("--scale", options.scale, 2, 100)
+    check_range("--image-gb", options.image_gb, 0.1, 100)
     with tempfile.TemporaryDirectory() as folder:
         plain, long, images = (Path(folder, f"{name}.hdf5") for name in ("plain", "long", "images"))
         write_minimal_episode(plain)
@@ -94,14 +84,9 @@ def run(options: BenchOptions) -> int:
         "images add no time": images_s <= TIME_NOISE * plain_s,
         "images add no memory": images_mb <= MEMORY_NOISE * plain_mb,
     }
-    for check, passed in checks.items():
-        print("ok  " if passed else "MISS", check)
-    return 0 if all(checks.values()) else 1
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    return command(BenchOptions, run, "python -m experiments.bench_report", argv)
+    met = [report(passed, check) for check, passed in checks.items()]
+    return int(not all(met))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command(BenchOptions, run, "python -m experiments.bench_report"))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from assets.rig import Rig
 from assets.schema import Array
@@ -29,6 +30,11 @@ class Holds(NamedTuple):
     checks: list[int]  # The TCP is judged at the end of each of these cycles.
 
 
+def within_tolerance(errors: Array) -> NDArray[np.bool_]:
+    """For each row of millimetres and degrees."""
+    return np.asarray((errors <= [POSITION_TOLERANCE_MM, ORIENTATION_TOLERANCE_DEG]).all(axis=1))
+
+
 def _with_checks(scenario: Scenario, rig: Rig) -> Holds:
     moved = np.abs(np.diff(scenario.motion.poses, axis=0)).max(axis=1) > 1e-12
     wait = round(SETTLE_S * rig.rate_hz)
@@ -50,7 +56,7 @@ def random_holds(rig: Rig, arm: str, count: int, seed: int = 0) -> Iterator[Hold
     collision margins. Nothing else is filtered: it may pass near singularities.
     """
     config = rig.arm(arm)
-    kinematics, limits, space = Kinematics(config), joint_limits(config), config.workspace
+    kinematics, limits = Kinematics(config), joint_limits(config)
     collisions, rng = CollisionModel(rig, [arm], reach_m=0.02), np.random.default_rng(seed)
     progress = np.array([0, *smooth_progress(round(MOVE_S * rig.rate_hz)), *[1] * round(SETTLE_S * rig.rate_hz)])
 
@@ -62,8 +68,7 @@ def random_holds(rig: Rig, arm: str, count: int, seed: int = 0) -> Iterator[Hold
         poses = np.array([kinematics.tcp_pose(joints_rad) for joints_rad in path_rad])
         if (
             ((path_rad > limits.lower_rad) & (path_rad < limits.upper_rad)).all()
-            and ((poses[:, :3] > space.min_m) & (poses[:, :3] < space.max_m)).all()
-            and (np.hypot(poses[:, 0], poses[:, 1]) > space.cylinder_radius_m).all()
+            and config.workspace.contains(poses)
             and all(map(collisions.is_clear, path_rad[::3]))
         ):
             count -= 1

@@ -14,6 +14,12 @@ from twin.scenario import Scenario
 from twin.solvers import Solver
 
 
+def errors_mm_deg(targets: Array, tcp_poses: Array) -> Array:
+    """One row per pose."""
+    distance_m, angle_rad = pose_error(targets, tcp_poses)
+    return np.column_stack([distance_m * 1e3, np.degrees(angle_rad)])
+
+
 class Replay(NamedTuple):
     """One row per cycle."""
 
@@ -24,9 +30,7 @@ class Replay(NamedTuple):
     steps_s: Array  # From reading the target to sending the command.
 
     def errors(self) -> Array:
-        """Row 0 in millimetres and row 1 in degrees."""
-        distance_m, angle_rad = pose_error(self.targets, self.tcp_poses)
-        return np.array([distance_m * 1e3, np.degrees(angle_rad)])
+        return errors_mm_deg(self.targets, self.tcp_poses)
 
 
 def replay(env: ArmEnv, solver: Solver, scenario: Scenario) -> Replay:

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
@@ -114,9 +114,5 @@ def run(options: Options) -> int:
     return int(bool(faults(total)))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    return command(Options, run, "experiments.soak", argv)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command(Options, run, "python -m experiments.soak"))

@@ -2,11 +2,12 @@ import contextlib
 import os
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from experiments.measuring import command_line, server
 
 ROOT = Path(__file__).parents[1]
 
@@ -36,7 +37,7 @@ def cli():
     """`cli("twin.run", "--json")` runs a command to its end."""
 
     def run(module, *args, timeout=120, **kwargs):
-        command = [sys.executable, "-m", module, *map(str, args)]
+        command = command_line(module, *args)
         kwargs.setdefault("input", "")
         return subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False, **kwargs)
 
@@ -47,11 +48,4 @@ def cli():
 def serve():
     """`process, address = serve("realman")` starts an emulator that lasts for the test."""
     with contextlib.ExitStack() as stack:
-
-        def start(*args):
-            command = [sys.executable, "-m", "twin.serve", *map(str, args), "--port", "0"]
-            process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-            stack.callback(process.kill)
-            return process, process.stdout.readline().split()[-1]
-
-        yield start
+        yield lambda *args: stack.enter_context(server(*args))

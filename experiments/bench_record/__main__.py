@@ -5,7 +5,6 @@ import json
 import random
 import re
 import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,12 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from assets.errors import RunError
 from assets.rig_file import load_rig
 from experiments.bench_record.kills import VICTIMS, kill_once
-from experiments.bench_record.terminal_run import TerminalRun, children
+from experiments.bench_record.terminal_run import TerminalRun
 from experiments.bench_record.writers import time_lerobot, time_ours
-from experiments.serving import served
+from experiments.measuring import lateness, report, served, timed, write_circles
 from hw.emulators.camera import CameraServer
 from twin import runner
 from twin.cli import command
@@ -27,8 +25,8 @@ from twin.export import ExportOptions, export
 from twin.options import RunOptions
 
 Part = Literal["sim", "streams", "memory", "kills", "writer"]
-Figures = Iterator[tuple[str, bool]]  # Each with whether it meets its goal.
-MAX_LATE_PERCENT, MAX_NEXT_TAKE_S, MAX_LOST_S, MAX_WRITER_RATIO = 0.1, 0.5, 1.0, 0.5
+Figures = Iterator[tuple[bool, str]]  # Each with whether it meets its goal.
+MAX_NEXT_TAKE_S, MAX_LOST_S, MAX_WRITER_RATIO = 0.5, 1.0, 0.5
 MAX_GROWTH_PERCENT = 2.0  # What the allocator varies by.
 TAKE_S = 15.0
 
@@ -58,12 +56,11 @@ def _takes(folder: Path, seconds: float, *args: object) -> Figures:
             run.jog(seconds / count)
         run.process.send_signal(signal.SIGINT)
         summary = json.loads(run.finish())
-    late, cycles = summary["late_cycles"], summary["cycles"]
     saved = [line for line in run.lines if line.startswith("Saved")]
     dropped, stale = (sum(map(int, re.findall(rf"{word} (\d+)", " ".join(saved)))) for word in ("dropped", "late"))
-    yield f"{late} of {cycles} cycles late ({100 * late / cycles:.3f}%)", 100 * late < MAX_LATE_PERCENT * cycles
-    yield f"next take on disk at most {max(waits_s):.3f} s after the key", max(waits_s) < MAX_NEXT_TAKE_S
-    yield f"{len(saved)} of {count} takes saved; {dropped} images dropped, {stale} late", len(saved) == count
+    yield lateness(summary["late_cycles"], summary["cycles"])
+    yield max(waits_s) < MAX_NEXT_TAKE_S, f"next take on disk at most {max(waits_s):.3f} s after the key"
+    yield len(saved) == count, f"{len(saved)} of {count} takes saved; {dropped} images dropped, {stale} late"
 
 
 def sim(options: Options, scratch: Path) -> Figures:
@@ -81,28 +78,12 @@ def streams(options: Options, scratch: Path) -> Figures:
         yield from _takes(scratch, options.seconds, "--backend", "realman", "--host", host, "--rig", rig, "--yes")
 
 
-def _peak_mb(scratch: Path, seconds: float) -> float:
-    """Of the loop and its workers together. Both takes play the same scenario, so only their length differs."""
-    args = ["--scenario", scratch / "long.yaml", "--duration", str(seconds), "--cameras", "--record", scratch]
-    peaks_kb: dict[int, int] = {}
-    with subprocess.Popen([sys.executable, "-m", "twin.run", *map(str, args)], stdout=subprocess.DEVNULL) as run:
-        while run.poll() is None:
-            with contextlib.suppress(OSError):
-                for pid in (run.pid, *children(run.pid)):
-                    for peak_kb in re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
-                        peaks_kb[pid] = int(peak_kb)
-            time.sleep(0.01)
-    if run.returncode:
-        raise RunError("the long take failed")
-    return sum(peaks_kb.values()) / 1024
-
-
 def memory(options: Options, scratch: Path) -> Figures:
-    circle = {"seconds": 10 * options.seconds, "radius_m": 0.05, "turns": round(options.seconds) + 1}
-    (scratch / "long.yaml").write_text(json.dumps({"steps": [{"circle": circle}]}))
-    short_mb, long_mb = (_peak_mb(scratch, factor * options.seconds) for factor in (1, 10))
+    # Both takes play the same scenario, so only their length differs.
+    take = "--scenario", write_circles(scratch / "long.yaml", 10 * options.seconds), "--cameras", "--record", scratch
+    short_mb, long_mb = (timed("twin.run", *take, "--duration", n * options.seconds).megabytes for n in (1, 10))
     text = f"peak {short_mb:.0f} MB for a take of {options.seconds:g} s, {long_mb:.0f} MB for ten times that"
-    yield text, long_mb <= short_mb * (1 + MAX_GROWTH_PERCENT / 100)
+    yield long_mb <= short_mb * (1 + MAX_GROWTH_PERCENT / 100), text
 
 
 def kills(options: Options, scratch: Path) -> Figures:
@@ -110,10 +91,10 @@ def kills(options: Options, scratch: Path) -> Figures:
     done = [kill_once(scratch, VICTIMS[count % len(VICTIMS)], rng, "--cameras") for count in range(options.kills)]
     lost_s = [kill.lost_s for kill in done if kill.lost_s is not None]
     saving, worst_s = sum(kill.saving for kill in done), max(lost_s, default=0)
-    yield f"{len(done)} kills, {saving} of them just after a stop: no saved episode harmed, each next run resumed", True
-    yield f"{len(lost_s)} takes long enough to keep lost at most their last {worst_s:.2f} s", worst_s < MAX_LOST_S
+    yield True, f"{len(done)} kills, {saving} of them just after a stop: no saved episode harmed, each next run resumed"
+    yield worst_s < MAX_LOST_S, f"{len(lost_s)} takes long enough to keep lost at most their last {worst_s:.2f} s"
     slowest_s = max(kill.reported_s for kill in done)
-    yield f"every run had ended {slowest_s:.2f} s after its kill", slowest_s < MAX_LOST_S
+    yield slowest_s < MAX_LOST_S, f"every run had ended {slowest_s:.2f} s after its kill"
 
 
 def writer(options: Options, scratch: Path) -> Figures:
@@ -125,7 +106,7 @@ def writer(options: Options, scratch: Path) -> Figures:
     for mode in ("default", "streaming"):
         theirs_s = time_lerobot(scratch / "act", scratch, options.lerobot, mode)
         text = f"ours {ours_s:.1f} s, LeRobot's {mode} writer {theirs_s:.1f} s: ratio {ours_s / theirs_s:.2f}"
-        yield text, ours_s <= MAX_WRITER_RATIO * theirs_s
+        yield ours_s <= MAX_WRITER_RATIO * theirs_s, text
 
 
 def bench(options: Options) -> int:
@@ -133,9 +114,8 @@ def bench(options: Options) -> int:
     missed = False
     for name in options.parts:
         with tempfile.TemporaryDirectory() as scratch:
-            for text, met in parts[name](options, Path(scratch)):
-                print(f"{name:8} {text}{'' if met else '   MISSED'}", flush=True)
-                missed |= not met
+            for met, text in parts[name](options, Path(scratch)):
+                missed |= not report(met, f"{name}: {text}")
     return int(missed)
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assets.errors import RunError
-from experiments.bench_record.terminal_run import TerminalRun, children
+from experiments.bench_record.terminal_run import TerminalRun
+from experiments.measuring import children
 from twin.episodes.format import FPS, MIN_FRAMES
 from twin.episodes.recorded import list_episodes, read_episode
 from twin.record.folder import ROWS, finish_saves, interrupted_takes

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import subprocess
-import sys
 import termios
 import threading
 import time
@@ -12,15 +11,11 @@ from pathlib import Path
 from typing import Self
 
 from assets.errors import RunError
+from experiments.measuring import command_line
 from twin.record.folder import ROWS, UNFINISHED
 from twin.record.take import read_header
 
 TIMEOUT_S = 60.0
-
-
-def children(pid: int) -> list[int]:
-    """In the order in which they were started."""
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 class TerminalRun:
@@ -28,9 +23,9 @@ class TerminalRun:
         self.folder = folder
         self.lines: list[str] = []  # Of its stderr, so far.
         self._keyboard, terminal = os.openpty()
-        command = [sys.executable, "-m", "twin.run", "--input", "keyboard", "--json", "--record", folder, *args]
+        command = command_line("twin.run", "--input", "keyboard", "--json", "--record", folder, *args)
         self.process = subprocess.Popen(
-            list(map(str, command)), stdin=terminal, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            command, stdin=terminal, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )
         self._terminal = terminal
         self._reader = threading.Thread(target=self._read, daemon=True)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from assets.errors import import_extra
+from assets.extras import import_extra
 from assets.poses import compose, inverse, to_matrix
 from assets.schema import Array
 from envs.arm_state import ArmState

@@ -9,7 +9,7 @@ from assets.rig import Rig
 from assets.schema import Array
 from envs.env import ArmEnv
 from envs.kinematics import Kinematics
-from experiments.holds import ORIENTATION_TOLERANCE_DEG, POSITION_TOLERANCE_MM
+from experiments.holds import within_tolerance
 from experiments.replay import replay
 from twin.motion import Motion
 from twin.scenario import Scenario
@@ -47,7 +47,7 @@ def measure_stops(env: ArmEnv, solver: Solver, smooth: bool) -> Stops:
     for direction in DIRECTIONS:
         scenario, stop_s = stroke(env.rig, arm, direction, smooth)
         run = replay(env, solver, scenario)
-        outside = (run.errors().T > [POSITION_TOLERANCE_MM, ORIENTATION_TOLERANCE_DEG]).any(axis=1)
+        outside = ~within_tolerance(run.errors())
         past_m = (run.tcp_poses[:, :3] - run.targets[-1, :3]) @ direction
         found.append((past_m.max() * 1e3, scenario.motion.times_s[outside].max(initial=0) + env.rig.dt_s - stop_s))
     return Stops(*np.max(found, axis=0, initial=0).tolist())

@@ -13,7 +13,11 @@ from assets.rig import Rig
 from envs.env import ArmEnv
 from experiments.benchmark.peers import OURS, Setting, settings
 from experiments.benchmark.stops import Stops, measure_stops
-from experiments.holds import ORIENTATION_TOLERANCE_DEG, POSITION_TOLERANCE_MM, bundled_holds, random_holds
+from experiments.holds import (
+    bundled_holds,
+    random_holds,
+    within_tolerance,
+)
 from experiments.replay import replay
 from twin.scenario import Scenario
 from twin.solvers import Solver
@@ -59,7 +63,7 @@ def _open(rig: Rig, arm: str, condition: Condition, setting: Setting) -> tuple[A
 def _score(rig: Rig, arm: str, condition: Condition, setting: Setting) -> Score:
     env, solver = _open(rig, arm, condition, setting)
     runs = [replay(env, solver, scenario) for scenario in condition.scenarios]
-    rmse = np.sqrt([(run.errors() ** 2).mean(axis=1) for run in runs])
+    rmse = np.sqrt([(run.errors() ** 2).mean(axis=0) for run in runs])
     position_mm, orientation_deg = np.exp(np.log(np.maximum(rmse, 1e-6)).mean(axis=0)).tolist()
     step_ms = float(np.median(np.concatenate([run.steps_s for run in runs]))) * 1e3
     return Score(condition.label, setting.method, setting.label, position_mm, orientation_deg, step_ms)
@@ -70,8 +74,8 @@ def _with_stops(rig: Rig, arm: str, condition: Condition, setting: Setting, scor
         return score
     env, solver = _open(rig, arm, condition, setting)
     holds = [*bundled_holds(rig, arm), *random_holds(rig, arm, hold_count)]
-    errors = np.hstack([replay(env, solver, hold.scenario).errors()[:, hold.checks] for hold in holds]).T
-    met = float((errors <= [POSITION_TOLERANCE_MM, ORIENTATION_TOLERANCE_DEG]).all(axis=1).mean())
+    errors = np.vstack([replay(env, solver, hold.scenario).errors()[hold.checks] for hold in holds])
+    met = float(within_tolerance(errors).mean())
     return replace(
         score, smooth=measure_stops(env, solver, True), abrupt=measure_stops(env, solver, False), holds_met=met
     )

@@ -12,7 +12,8 @@ import tyro
 from rich.console import Console
 from rich.progress import Progress
 
-from assets.errors import InputError, RunError
+from assets.errors import InputError, RunError, refuse
+from assets.extras import wrong_placo
 from assets.rig_file import load_rig
 from experiments.ik_comparison import tables
 from experiments.ik_comparison.analysis import analyse
@@ -23,7 +24,6 @@ from experiments.ik_comparison.trial import RATE_HZ, load_trial
 from experiments.ik_comparison.wording import Language, load_wording
 from twin.cli import command
 from twin.options import Frame
-from twin.solvers import check_placo
 
 DEFAULT_OUT = Path("output/ik_comparison")
 _DRAWING_AS_REPLAYS = 8
@@ -78,7 +78,7 @@ def _staged(out: Path) -> Iterator[Path]:
 def run(options: ReportOptions) -> int:
     if not (math.isfinite(options.gain) and 0 < options.gain <= RATE_HZ):
         raise InputError(f"--gain: is {options.gain:g}; give a value above 0 and up to {RATE_HZ:g}, a full step")
-    check_placo()
+    refuse(wrong_placo())
     trial = load_trial(options.scenario, load_rig(options.rig), options.arm, options.frame, options.source == "real")
     out, with_predictive = options.out or DEFAULT_OUT / Path(options.scenario).stem, options.extra is not None
     # The bar has no thread of its own, which would add to the solve times.

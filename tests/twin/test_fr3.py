@@ -13,7 +13,11 @@ from assets.errors import RunError
 from assets.poses import pose_error
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
-from experiments.holds import ORIENTATION_TOLERANCE_DEG, POSITION_TOLERANCE_MM, bundled_holds, random_holds
+from experiments.holds import (
+    bundled_holds,
+    random_holds,
+    within_tolerance,
+)
 from experiments.replay import replay
 from hw.emulators.camera import CameraServer
 from hw.openpi import serving
@@ -86,8 +90,7 @@ def test_the_holds_pass():
     env = ArmEnv(rig="fr3")
     solver = make_solver("predictive", env, "right")
     for hold in [*bundled_holds(env.rig, "right"), *random_holds(env.rig, "right", 5)]:
-        errors = replay(env, solver, hold.scenario).errors()[:, hold.checks]
-        assert (errors.max(axis=1) <= [POSITION_TOLERANCE_MM, ORIENTATION_TOLERANCE_DEG]).all(), hold.scenario.path
+        assert within_tolerance(replay(env, solver, hold.scenario).errors()[hold.checks]).all(), hold.scenario.path
 
 
 @pytest.mark.parametrize("by_m", [[0.2, 0.3, 0], [0.6, 0.3, 0.3]], ids=["in reach", "out of reach"])

@@ -52,7 +52,7 @@ def speeds_deg_s(run):
 def test_recorded_human_motion_is_followed_closely_and_inside_the_limits(shared):
     runs = [play(load_scenario(path, RIG, "right")) for path in sorted(shared.glob("motions/*.yaml"))]
     position_mm, orientation_deg = np.exp(
-        np.log(np.sqrt([(run.errors() ** 2).mean(axis=1) for run in runs])).mean(axis=0)
+        np.log(np.sqrt([(run.errors() ** 2).mean(axis=0) for run in runs])).mean(axis=0)
     )
     assert (len(runs), position_mm < 2.2, orientation_deg < 0.48) == (10, True, True)
     for run in runs:
@@ -78,7 +78,7 @@ def test_overshoot(servo, smooth_mm, abrupt_mm):
 
 
 def test_most_holds_are_met_on_the_slow_servo():
-    errors = np.array([play(hold.scenario, "slow").errors()[:, -1] for hold in random_holds(RIG, "right", 15, seed=9)])
+    errors = np.array([play(hold.scenario, "slow").errors()[-1] for hold in random_holds(RIG, "right", 15, seed=9)])
     assert (errors <= [5, 2]).all(axis=1).mean() >= 0.8
 
 
@@ -89,7 +89,7 @@ def test_a_wrong_servo_model_converges_without_oscillating(preset, factor):
     run = play(through(DOWN, (step, 0.8, 6)), model.scaled(factor or 1), model=factor and model)
     along_mm = (run.tcp_poses[72:, :3] - run.targets[-1, :3]) @ step[:3] / np.linalg.norm(step[:3]) * 1e3
     assert np.count_nonzero(np.diff(np.sign(along_mm[np.abs(along_mm) > 1]))) <= 1
-    assert (run.errors()[:, -1] < [0.5, 0.1]).all()
+    assert (run.errors()[-1] < [0.5, 0.1]).all()
     assert speeds_deg_s(run)[-45:].max() < 0.05
 
 
@@ -103,7 +103,7 @@ def test_it_starts_from_an_awkward_pose_without_a_jump(start_deg):
     unbounded = load_rig("default", {"arms": {"right": {"workspace": {"cylinder_radius_m": 0, "min_m": [-1, -1, 0]}}}})
     run = play(through(start, (goal, 2, 1)), rig=unbounded)
     assert speeds_deg_s(run).max() < 90
-    assert (run.errors()[:, -1] < [1, 0.2]).all()
+    assert (run.errors()[-1] < [1, 0.2]).all()
 
 
 @pytest.mark.parametrize(
@@ -114,8 +114,8 @@ def test_it_starts_from_an_awkward_pose_without_a_jump(start_deg):
 def test_it_passes_near_a_singularity_without_freezing(start_deg, end_deg):
     start = np.radians(start_deg)
     run = play(through(start, (FK(np.radians(end_deg)), 2.5, 0.6)))
-    assert (run.errors().max(axis=1) < [5, 2]).all()
-    assert (run.errors()[:, -1] < [0.5, 0.1]).all()
+    assert (run.errors().max(axis=0) < [5, 2]).all()
+    assert (run.errors()[-1] < [0.5, 0.1]).all()
 
 
 @pytest.mark.parametrize("servo", ["fast", "slow"])
@@ -123,10 +123,10 @@ def test_out_of_reach_it_rests_at_the_nearest_pose_and_comes_back(servo):
     start = np.radians([0, 30, 0, 80, 0, -20, 0])
     far = np.array([0.85, 0, 0.2405, *FK(start)[3:]])
     run = play(through(start, (far, 1.5, 4), (FK(start), 1.5, 2)), servo)
-    assert run.errors()[0, 490] == pytest.approx(850 - 770, abs=1)
+    assert run.errors()[490, 0] == pytest.approx(850 - 770, abs=1)
     assert speeds_deg_s(run)[450:490].max() < 0.05
     assert run.commands_rad[:, 3].min() > 0
-    assert (run.errors()[:, -1] < [1, 0.2]).all()
+    assert (run.errors()[-1] < [1, 0.2]).all()
 
 
 def test_it_slides_along_a_box_and_says_so():
@@ -153,7 +153,7 @@ def test_the_spare_joint_moves_away_from_a_limit():
     wide = load_rig("default", {"arms": {"right": {"workspace": {"min_m": [-1, -1, 0]}}, "left": "absent"}})
     run = play(through(start, *[([0, 0, 0.05 * side, 0, 0, 0], 0.7, 0) for side in (1, -1, 1, -1)]), rig=wide)
     assert np.degrees(run.commands_rad[-1, 0]) < 165
-    assert run.errors()[0].max() < 3
+    assert run.errors()[:, 0].max() < 3
 
 
 def test_a_steady_offset_in_the_drives_is_corrected():
@@ -162,5 +162,5 @@ def test_a_steady_offset_in_the_drives_is_corrected():
     send = arm.send
     arm.send = lambda joints: send(joints + np.radians(0.3))
     run = replay(env, make_solver("predictive", env, "right"), through(DOWN, (np.zeros(6), 0.1, 8)))
-    assert run.errors()[0, 20] > 2
+    assert run.errors()[20, 0] > 2
     assert pose_error(run.tcp_poses[-1], run.targets[-1])[0] < 5e-4
