@@ -96,8 +96,8 @@ class _Run:
             closing.callback(observer.close)
             return observer
 
-        if options.cameras:
-            session.cameras = opened(importlib.import_module("twin.cameras").open_cameras(session))
+        cameras = importlib.import_module("twin.cameras").open_cameras(session) if options.cameras else None
+        session.cameras = cameras and opened(cameras)
         if options.view:
             session.view = opened(importlib.import_module("twin.view").open_view(session))
         source = source or importlib.import_module(f"twin.inputs.{options.input}").open_input(session)
@@ -106,6 +106,8 @@ class _Run:
         joint_count = max(len(config.robot.joints) for config in env.configs.values())
         trace = options.trace and opened(Trace(options.trace, joint_count))
         core = Core(env, solvers)
+        if cameras:
+            cameras.await_frames()
         if env.hardware:
             from twin import preflight
 

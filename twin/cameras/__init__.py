@@ -37,8 +37,8 @@ class Cameras(Observer):
         self._workers: list[Worker] = []
 
     @abstractmethod
-    def start(self) -> None:
-        """Returns once frames can be had."""
+    def await_frames(self) -> None:
+        """Returns once frames can be had. Until then the cameras start up beside the rest of the run."""
 
     def latest(self) -> dict[str, Frame]:
         """A copy of the newest frame of each camera that has one. Any thread may ask, and none waits."""
@@ -60,7 +60,7 @@ class RenderedCameras(Cameras):
         fds = [ring.fd for ring in self.rings.values()]
         self._workers = [Worker("the renderer", sources.render, model, rig, arm, self.rings, not wall_clock, fds=fds)]
 
-    def start(self) -> None:
+    def await_frames(self) -> None:
         self._workers[0].receive()
 
     def observe(self, cycle: Cycle) -> None:
@@ -74,12 +74,15 @@ class RenderedCameras(Cameras):
 
 
 class DeviceCameras(Cameras):
-    def start(self) -> None:
+    def __init__(self, rig: Rig) -> None:
         import_extra("av", "learn")
+        super().__init__(rig)
         for name, ring in self.rings.items():
             self._workers.append(
                 Worker(f"camera {name}", sources.capture, name, self.settings[name], ring, fds=[ring.fd])
             )
+
+    def await_frames(self) -> None:
         for name, worker in zip(self.names, self._workers, strict=True):
             try:
                 worker.receive(OPEN_TIMEOUT_S)
@@ -97,13 +100,5 @@ class DeviceCameras(Cameras):
 
 def open_cameras(session: Session) -> Cameras:
     if world := session.env.world:
-        cameras: Cameras = RenderedCameras(session.rig, world.model, list(session.arms)[-1], session.wall_clock)
-    else:
-        cameras = DeviceCameras(session.rig)
-    try:
-        cameras.start()
-    except BaseException:
-        cameras.close()
-        raise
-    session.cameras = cameras
-    return cameras
+        return RenderedCameras(session.rig, world.model, list(session.arms)[-1], session.wall_clock)
+    return DeviceCameras(session.rig)

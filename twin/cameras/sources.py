@@ -12,9 +12,10 @@ from twin.cameras.ring import Ring
 from twin.episodes.format import FPS
 
 
-def render(loop: Connection, model: Any, rig: Rig, arm: str, rings: dict[str, Ring], confirm: bool) -> None:
+def render(loop: Connection, model: Any, rig: Rig, arm: str, rings: dict[str, Ring], flat_out: bool) -> None:
     """Draws the newest state that the loop has sent; those before it are dropped frames."""
-    os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa would take every core, the loop's too.
+    if not flat_out:
+        os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa would take every core, the loop's too.
     import mujoco
 
     from envs.cameras import Renderer
@@ -32,7 +33,7 @@ def render(loop: Connection, model: Any, rig: Rig, arm: str, rings: dict[str, Ri
             mujoco.mj_fwdKinematics(model, data)
             for name, ring in rings.items():
                 ring.put(renderer.render(data, name), time_s)
-            if confirm:
+            if flat_out:
                 loop.send(None)
     finally:
         renderer.close()

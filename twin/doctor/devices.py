@@ -54,7 +54,7 @@ def _camera(rig: Rig, label: str) -> Finding:
     from twin.cameras import DeviceCameras
 
     with contextlib.closing(DeviceCameras(rig.model_copy(update={"cameras": {label: rig.cameras[label]}}))) as cameras:
-        cameras.start()
+        cameras.await_frames()
     return Finding("ok", "it gives frames")
 
 

@@ -18,10 +18,13 @@ MARGIN_RAD = 0.1  # How far past anything that was demonstrated an action may li
 
 def colour_blobs(rgb: Rgb) -> Array:
     """For the red, the green and the blue things in a picture: where they are, and how large."""
-    small = np.asarray(Image.fromarray(rgb).resize(SIZE_PX, Image.Resampling.BOX))
-    channels = np.ascontiguousarray(small.transpose(2, 0, 1), np.int16)
-    colour = np.maximum(channels - np.maximum(channels[[1, 2, 0]], channels[[2, 0, 1]]) - DULL, 0)
-    columns, rows = colour.sum(axis=1), colour.sum(axis=2)
+    if rgb.shape[1::-1] != SIZE_PX:
+        rgb = np.asarray(Image.fromarray(rgb).resize(SIZE_PX, Image.Resampling.BOX))
+    channels = np.ascontiguousarray(rgb.transpose(2, 0, 1))
+    # In bytes throughout, which is several times faster; the floor stops at 255, and the difference at 0.
+    floor = np.minimum(np.maximum(channels[[1, 2, 0]], channels[[2, 0, 1]]), 255 - DULL) + np.uint8(DULL)
+    colour = np.maximum(channels, floor) - floor
+    columns, rows = colour.sum(axis=1, dtype=np.uint16), colour.sum(axis=2, dtype=np.uint16)
     # The added pixel lets a blob that fades away drift to the middle, rather than jump.
     mass = rows.sum(axis=1) + 10.0
     x, y = (sums @ np.linspace(-0.5, 0.5, sums.shape[1]) / mass for sums in (columns, rows))

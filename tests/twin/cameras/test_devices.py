@@ -20,7 +20,7 @@ SHAPE = (48, 64, 3)
 def opened(device):
     cameras = {"cam_high": {"device": device, "width": 128, "height": 96}, "cam_wrist": {"enabled": False}}
     with contextlib.closing(DeviceCameras(load_rig("default", {"cameras": cameras}))) as devices:
-        devices.start()
+        devices.await_frames()
         yield devices
 
 
