@@ -1,6 +1,7 @@
 """Poses as `x, y, z, qx, qy, qz, qw` arrays. Single poses use plain floats, which is several times faster."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 import pinocchio as pin
@@ -31,13 +32,24 @@ def inverse(pose: ArrayLike) -> Array:
 
 def difference(start: Array, end: Array) -> Array:
     """The shift and the shortest rotation vector from `start` to `end`, along the axes of their common frame."""
-    x0, y0, z0, a, b, c, d = start.tolist()
-    x1, y1, z1, e, f, g, h = end.tolist()
+    return np.array(plain_difference(start.tolist(), end.tolist()))
+
+
+def plain_difference(start: list[float], end: list[float]) -> tuple[float, ...]:
+    x0, y0, z0, a, b, c, d = start
+    x1, y1, z1, e, f, g, h = end
     x, y, z = d * e - h * a - f * c + g * b, d * f - h * b - g * a + e * c, d * g - h * c - e * b + f * a
     w = h * d + e * a + f * b + g * c
     sine = math.hypot(x, y, z)
     scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
-    return np.array((x1 - x0, y1 - y0, z1 - z0, scale * x, scale * y, scale * z))
+    return x1 - x0, y1 - y0, z1 - z0, scale * x, scale * y, scale * z
+
+
+def normalised(pose: Iterable[float]) -> Array:
+    """With a unit quaternion."""
+    x, y, z, a, b, c, d = pose
+    norm = math.hypot(a, b, c, d)
+    return np.array((x, y, z, a / norm, b / norm, c / norm, d / norm))
 
 
 def displace(pose: Array, step: Array) -> Array:
@@ -53,8 +65,7 @@ def displace(pose: Array, step: Array) -> Array:
         w * c + d * z + x * b - y * a,
         w * d - x * a - y * b - z * c,
     )
-    norm = math.hypot(a, b, c, d)
-    return np.array((x0 + dx, y0 + dy, z0 + dz, a / norm, b / norm, c / norm, d / norm))
+    return normalised((x0 + dx, y0 + dy, z0 + dz, a, b, c, d))
 
 
 def pose_error(first: Array, second: Array) -> tuple[Array, Array]:

@@ -23,6 +23,7 @@ class ArmState:
     fault: str = ""  # What is wrong with the feedback now.
     stop_reason: str = ""  # While it is set, nothing is sent.
     sent_rad: Array | None = None  # By the last cycle.
+    clear_by_m: float = 0.0  # If it braked now, it would stay at least this far beyond the collision margins.
     feedbacks: tuple[Feedback, ...] = ()  # The last two valid ones that differ in time.
 
     @property

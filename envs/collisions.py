@@ -14,6 +14,8 @@ from envs.tool_model import add_tool_envelope
 
 # The jaws may come this near the table, so that they can pick things up from it.
 JAW_TABLE_MARGIN_M = 0.003
+# MuJoCo's routine for hulls can overstate a distance by 3% of the range that it looks over.
+HULL_DOUBT = 0.05
 
 
 class _Part(NamedTuple):
@@ -21,6 +23,18 @@ class _Part(NamedTuple):
     geom: Any
     arm: str | None = None
     link: int = 0
+    hull: Any = None  # The same box as a mesh. Between two boxes, MuJoCo misses corners that are near but apart.
+
+
+def _add_hull(spec: Any, box: Any) -> Any:
+    name, corners_m = f"{box.name}_hull", np.array(list(itertools.product((-1, 1), repeat=3))) * box.size
+    spec.add_mesh(name=name, uservert=corners_m.ravel())
+    return box.parent.add_geom(name=name, type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, pos=box.pos, mass=0)
+
+
+def _against(first: _Part, second: _Part) -> tuple[_Part, _Part]:
+    both_boxes = second.hull is not None and first.geom.type == mujoco.mjtGeom.mjGEOM_BOX
+    return first, second._replace(geom=second.hull) if both_boxes else second
 
 
 class Nearby(NamedTuple):
@@ -49,21 +63,22 @@ class CollisionModel:
             links = arm.robot.chain.links
             parts += [_Part(f"{name} {links[link]}", geom, name, link) for link, geom in capsules]
             housing, jaws = add_tool_envelope(tool, arm.tool, f"{name}/")
-            parts += [_Part(f"{name} tool", housing, name, len(links)), _Part(f"{name} jaws", jaws, name, len(links))]
+            parts.append(_Part(f"{name} tool", housing, name, len(links)))
+            parts.append(_Part(f"{name} jaws", jaws, name, len(links), _add_hull(spec, jaws)))
 
-        pairs = [pair for pair in itertools.combinations(parts, 2) if self._can_meet(rig, driven, *pair)]
+        pairs = [_against(*pair) for pair in itertools.combinations(parts, 2) if self._can_meet(rig, driven, *pair)]
         self.labels = [f"{second.label} near {first.label}" for first, second in pairs]
         margins_m = [
             JAW_TABLE_MARGIN_M if a.geom.name == "table" and b.geom.name.endswith("/jaws") else rig.collisions.margin_m
             for a, b in pairs
         ]
-        for part in parts:
-            part.geom.contype = part.geom.conaffinity = 0
+        for geom in spec.geoms:
+            geom.contype = geom.conaffinity = 0
         for (first, second), margin_m in zip(pairs, margins_m, strict=True):
             spec.add_pair(geomname1=first.geom.name, geomname2=second.geom.name, margin=margin_m + reach_m)
         self.model = spec.compile()
         self._data = mujoco.MjData(self.model)
-        self._margins_m = np.array(margins_m)
+        self._margins_m, self._reach_m = np.array(margins_m), reach_m
         self._pair_of = np.zeros((self.model.ngeom,) * 2, int)
         for index, (first, second) in enumerate(pairs):
             self._pair_of[first.geom.id, second.geom.id] = self._pair_of[second.geom.id, first.geom.id] = index
@@ -73,11 +88,16 @@ class CollisionModel:
             name: slice(owners.index((name, 0)), owners.index((name, 0)) + len(rig.arm(name).robot.joints))
             for name in driven
         }
-        self._joints_rad = self._data.qpos
+        self._first, self._joints_rad = driven[0], self._data.qpos
         self._axes, self._anchors_m = self._data.xaxis, self._data.xanchor
         self._moves = np.zeros((self.model.ngeom, len(owners)))
-        for part in parts:
+        for part in [*parts, *(part._replace(geom=part.hull) for part in parts if part.hull)]:
             self._moves[part.geom.id] = [name == part.arm and joint < part.link for name, joint in owners]
+        # For each pair and joint, the part that this joint moves against the other, if there is one.
+        first, second = np.array([(a.geom.id, b.geom.id) for a, b in pairs], int).reshape(-1, 2).T
+        self._movers = np.where(self._moves[first], first[:, None], second[:, None]), np.arange(len(owners))
+        self._doubt_m = HULL_DOUBT * (self._margins_m + reach_m) * [b.geom is b.hull for _, b in pairs]
+        self._apart = self._moves[first] != self._moves[second]
         # How far from each joint's axis any part that it moves can be.
         self.lever_m = np.concatenate([self._levers_m(rig, name) for name in driven])
 
@@ -98,8 +118,9 @@ class CollisionModel:
         return levers_m
 
     def stack(self, joints_rad: Mapping[str, Array]) -> Array:
-        parts = [joints_rad[name] for name in self.slices]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if len(self.slices) == 1:
+            return joints_rad[self._first]
+        return np.concatenate([joints_rad[name] for name in self.slices])
 
     def is_clear(self, joints_rad: Array) -> bool:
         """Whether no pair is near."""
@@ -113,13 +134,23 @@ class CollisionModel:
         pairs = self._pair_of[contact.geom1, contact.geom2]
         return contact.dist - self._margins_m[pairs], pairs
 
-    def intrusion_m(self, joints_rad: Array) -> Array:
-        """For each pair, how far it is inside its margin."""
-        deepest_m = np.zeros(len(self.labels))
+    def spare_m(self, joints_rad: Array) -> Array:
+        """For each pair, how far it is outside its margin, up to the reach."""
+        least_m = np.full(len(self.labels), self._reach_m, float)
         if not self.is_clear(joints_rad):
             spare_m, pairs = self._spare()
-            np.maximum.at(deepest_m, pairs, -spare_m)
-        return deepest_m
+            np.minimum.at(least_m, pairs, spare_m)
+        return least_m
+
+    def survey(self, joints_rad: Array) -> tuple[Array, Array]:
+        """`spare_m`, and for each pair and joint the most of it that a radian can take, however far the joints turn.
+
+        Turned in order from the base, each joint finds the parts beyond it as far from its axis as they are now.
+        """
+        spare_m, centres_m = self.spare_m(joints_rad), self._data.geom_xpos[:, None] - self._anchors_m
+        squares_m2 = np.vecdot(centres_m, centres_m) - np.vecdot(centres_m, self._axes) ** 2
+        radii_m = np.sqrt(np.abs(squares_m2)) + self.model.geom_rbound[:, None]
+        return spare_m - self._doubt_m, radii_m[self._movers] * self._apart
 
     def first_obstacle(self, path_rad: Iterable[Array], allowed_m: Array) -> str:
         """The first pair on the path that is further inside its margin than allowed, or ""."""

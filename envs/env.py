@@ -146,7 +146,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
             self.stop("reset", [name for name, state in self.states.items() if state.sent_rad is not None])
         self._cycles, self._reset_s = 0, self.plant.now_s()
         for state in self.states.values():
-            state.stop_reason, state.sent_rad = "", None
+            state.stop_reason, state.sent_rad, state.clear_by_m = "", None, 0.0
         if self.hardware:
             self._await_feedback()
         self._read()
@@ -248,7 +248,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         guarded_rad = self._guard.apply(targets_rad, measured_rad) if ready else {}
         with self._lock:
             for name, state in states.items():
-                state.sent_rad = None
+                state.sent_rad, state.clear_by_m = None, 0.0
                 if name in guarded_rad and not state.stop_reason:
                     self._send(name, guarded_rad[name], commands[name].gripper)
 
@@ -256,7 +256,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         arm = self.plant.arms[name]
         try:
             arm.send(joints_rad)
-            self.states[name].sent_rad = joints_rad
+            self.states[name].sent_rad, self.states[name].clear_by_m = joints_rad, self._guard.clear_by_m
             if gripper is not None and math.isfinite(gripper):
                 arm.grip(min(max(gripper, 0.0), 1.0))
         except ArmError as error:

@@ -8,6 +8,7 @@ import numpy as np
 from assets.rig import Rig
 from assets.schema import Array
 from assets.servo import Servo
+from envs.clearance import Clearance
 from envs.collisions import CollisionModel
 from envs.lagging import LaggingPath
 from envs.limits import JointLimiter
@@ -17,6 +18,7 @@ CHECK_SPACING_M = 0.02
 FINE_SPACING_M = 0.004  # Inside a margin, where what goes unseen would add up from cycle to cycle.
 HARMLESS_LAG_S = 0.02  # Cuts a corner by under 2 mm.
 MAX_BRAKING_S = 5.0
+NEAR_M = 0.03  # From this far beyond a margin, a solver should steer.
 _GRID = np.linspace(0, 1, 17)
 
 
@@ -31,7 +33,10 @@ class Guard:
         self.limiters, self._dt_s = limiters, rig.dt_s
         self._measured_rad: Mapping[str, Array] = {}
         self._model = CollisionModel(rig, list(limiters)) if rig.collisions.enabled else None
+        self._clearance = Clearance(rig, list(limiters)) if rig.collisions.enabled else None
+        self.clear_by_m = 0.0  # The last commands and the braking after them stay this far beyond the margins.
         self._acceleration_rad_s2 = np.concatenate([each.limits.acceleration_rad_s2 for each in limiters.values()])
+        self._half_per_rad_s2 = 0.5 / self._acceleration_rad_s2
         speeds_rad_s = np.concatenate([each.limits.speed_rad_s for each in limiters.values()])
         cycles = math.ceil(min((speeds_rad_s / self._acceleration_rad_s2).max(), MAX_BRAKING_S) / rig.dt_s) + 1
         self._braking_s = np.arange(1, cycles + 1)[:, None] * rig.dt_s
@@ -42,16 +47,23 @@ class Guard:
             for name, servo in servos.items()
             if lag_s > HARMLESS_LAG_S
         }
+        self._ages = range(1, max((path.pending for path in self._lagging.values()), default=0))
 
     def apply(self, targets_rad: Mapping[str, Array], measured_rad: Mapping[str, Array]) -> dict[str, Array]:
         """The commands for the arms that have a target. Each limiter's `limiting` says what changed its target."""
         velocities = {name: self.limiters[name].velocity_for(target) for name, target in targets_rad.items()}
-        if self._model is not None:
+        if (model := self._model) and self._clearance:  # shortcut
             # An arm that was just stopped is still moving.
             coasting = {name: self._coasting(name, measured_rad[name]) for name in self.limiters.keys() - velocities}
-            velocities = self._avoid(self._model, velocities, coasting, self._model.stack(measured_rad))
-            self._measured_rad = measured_rad
+            start_rad, now_rad, self._measured_rad = self._sent_rad(model, 0), model.stack(measured_rad), measured_rad
+            corners_rad = self._corners(model, velocities | coasting, start_rad, now_rad)
+            self.clear_by_m = self._clearance.at_least_m(corners_rad, NEAR_M)
+            if self.clear_by_m <= 0:
+                velocities = self._avoid(model, velocities, coasting, start_rad, now_rad)
         return {name: self.limiters[name].commit(velocities[name]) for name in targets_rad}
+
+    def _sent_rad(self, model: CollisionModel, age: int) -> Array:
+        return model.stack({name: limiter.sent_rad(age) for name, limiter in self.limiters.items()})
 
     def _coasting(self, name: str, measured_rad: Array) -> Array:
         velocity_rad_s = (measured_rad - self._measured_rad.get(name, measured_rad)) / self._dt_s
@@ -60,14 +72,18 @@ class Guard:
         return plausible
 
     def _avoid(
-        self, model: CollisionModel, wanted: dict[str, Array], coasting: dict[str, Array], measured_rad: Array
+        self,
+        model: CollisionModel,
+        wanted: dict[str, Array],
+        coasting: dict[str, Array],
+        start_rad: Array,
+        measured_rad: Array,
     ) -> dict[str, Array]:
-        start_rad = model.stack({name: limiter.position_rad for name, limiter in self.limiters.items()})
         path_rad = self._path(model, wanted | coasting, start_rad, measured_rad, CHECK_SPACING_M)
         if all(map(model.is_clear, path_rad)):  # shortcut
             return wanted
         # An arm that is already inside a margin may do whatever makes that no worse.
-        allowed_m = np.maximum(model.intrusion_m(start_rad), model.intrusion_m(measured_rad))
+        allowed_m = -np.minimum(model.spare_m(start_rad), model.spare_m(measured_rad))
         spacing_m = FINE_SPACING_M if allowed_m.any() else CHECK_SPACING_M
         chosen = coasting | {name: self.limiters[name].braking_velocity() for name in wanted}
         for name, velocity in wanted.items():
@@ -79,6 +95,14 @@ class Guard:
                     break
                 self.limiters[name].limiting = f"collision: {obstacle}"
         return chosen
+
+    def _corners(
+        self, model: CollisionModel, velocities: Mapping[str, Array], start_rad: Array, measured_rad: Array
+    ) -> Array:
+        """Rows between which each joint stays on the whole of `_path`."""
+        velocity_rad_s = model.stack(velocities)
+        past_end_rad = start_rad + velocity_rad_s * (np.abs(velocity_rad_s) * self._half_per_rad_s2 + self._dt_s)
+        return np.array([start_rad, measured_rad, past_end_rad, *[self._sent_rad(model, age) for age in self._ages]])
 
     def _path(
         self,

@@ -3,7 +3,7 @@
 import numpy as np
 import pinocchio as pin
 
-from assets.poses import difference
+from assets.poses import difference, plain_difference
 from assets.rig import ArmConfig
 from assets.schema import Array
 
@@ -38,11 +38,11 @@ class Kinematics:
 
     def linearise(self, joints_rad: Array, target_pose: Array) -> tuple[Array, Array]:
         """For each row of joints, the Jacobian and the `difference` from the TCP to the target."""
-        jacobians, errors = np.empty((len(joints_rad), 6, self.model.nv)), np.empty((len(joints_rad), 6))
-        for row, joints in enumerate(joints_rad):
-            jacobians[row] = self.jacobian(joints)
-            errors[row] = difference(pin.SE3ToXYZQUAT(self._tcp), target_pose)
-        return jacobians, errors
+        jacobians, errors, target = [], list[float](), target_pose.tolist()
+        for row in range(len(joints_rad)):
+            jacobians.append(self.jacobian(joints_rad[row]))
+            errors += plain_difference(pin.SE3ToXYZQUAT(self._tcp).tolist(), target)
+        return np.array(jacobians), np.array(errors).reshape(-1, 6)
 
     def joint_frames(self, joints_rad: Array) -> list[Array]:
         """The 4 x 4 frames of the base and of each joint's link."""

@@ -17,20 +17,17 @@ class LaggingPath:
 
     def __init__(self, servo: Servo, limiter: JointLimiter, dt_s: float, braking_cycles: int, until_s: float) -> None:
         mean = Servo(delay_s=(float(np.mean(servo.delay_s)),), lag_s=(float(np.mean(servo.lag_s)),))
-        self._limiter, self._pending = limiter, len(ServoModel(mean, dt_s, np.zeros(1)).state) - 1
-        units = np.eye(1 + self._pending + braking_cycles)
+        self._limiter, self.pending = limiter, len(ServoModel(mean, dt_s, np.zeros(1)).state) - 1
+        units = np.eye(1 + self.pending + braking_cycles)
         model = ServoModel(mean, dt_s, units[0])
-        model.state[:] = units[: 1 + self._pending]
+        model.state[:] = units[: 1 + self.pending]
         cycles = math.ceil(until_s / dt_s)
-        joints = np.array(
-            [model.step(units[min(1 + self._pending + cycle, len(units) - 1)]) for cycle in range(cycles)]
-        )
+        joints = np.array([model.step(units[min(1 + self.pending + cycle, len(units) - 1)]) for cycle in range(cycles)])
         # Denser at first, where the way bends most.
         self._weights = np.vstack([units[0], joints[(np.linspace(0, 1, SAMPLES) ** 1.5 * (cycles - 1)).astype(int)]])
 
     def joints_rad(self, measured_rad: Array, braking_rad: Array) -> Array:
         """`braking_rad` holds the commands of the next cycles, up to where they rest."""
-        recent = self._limiter.recent_rad
-        pending = [recent[min(age, len(recent) - 1)] for age in range(self._pending)]
+        pending = map(self._limiter.sent_rad, range(self.pending))
         joints_rad: Array = self._weights @ np.vstack([measured_rad, *pending, braking_rad])
         return joints_rad

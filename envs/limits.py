@@ -52,7 +52,7 @@ class JointLimiter:
         """Start at rest at these joints."""
         self.position_rad: Array = np.array(joints_rad, float)
         self._target_rad = self.position_rad
-        self.recent_rad = deque([self.position_rad], math.ceil(MAX_SERVO_TIME_S / self._dt_s) + 2)  # Newest first.
+        self._recent_rad = deque([self.position_rad], math.ceil(MAX_SERVO_TIME_S / self._dt_s) + 2)  # Newest first.
         self.velocity_rad_s = self._target_step_rad = np.zeros_like(self.position_rad)
         self.limiting = ""  # The limit that changed the last target, if any.
         self._measured_rad, self._measured_rad_s = self.position_rad, self.velocity_rad_s
@@ -61,10 +61,12 @@ class JointLimiter:
     def update_box(self, measured_rad: Array | None = None) -> None:
         """Set `low_rad_s` and `high_rad_s`, the velocities that the next command may have.
 
-        `cap_rad_s` is the highest speed downward (row 0) and upward (row 1), acceleration aside.
+        `cap_rad_s` is the highest speed downward (row 0) and upward (row 1), acceleration aside, and
+        `outward_rad_s` the present speed in those two directions.
         """
         room_rad = self._to_range_rad = self._range_rad - _SIDES * self.position_rad
-        outward_rad_s, lead_rad = _SIDES * self.velocity_rad_s, None
+        outward_rad_s = self.outward_rad_s = _SIDES * self.velocity_rad_s
+        lead_rad = None
         if measured_rad is not None and self._max_lead_rad is not None:
             self._measured_rad_s = (self._measured_rad_s + (measured_rad - self._measured_rad) / self._dt_s) / 2
             self._measured_rad = measured_rad
@@ -127,8 +129,8 @@ class JointLimiter:
     def cause(self, joint: int, upward: bool) -> str:
         """The limit that bounds this joint's next velocity on that side."""
         side = int(upward)
-        cap_rad_s = self.cap_rad_s[side, joint]
-        if cap_rad_s > _SIDES[side, 0] * self.velocity_rad_s[joint] + self._change_rad_s[joint]:
+        cap_rad_s, velocity_rad_s = self.cap_rad_s.item(side, joint), self.velocity_rad_s.item(joint)
+        if cap_rad_s > (velocity_rad_s if upward else -velocity_rad_s) + self._change_rad_s.item(joint):
             kind = "acceleration"
         elif cap_rad_s == self._speed_rad_s[joint]:
             kind = "speed"
@@ -140,13 +142,19 @@ class JointLimiter:
 
     def bound_by(self, velocity_rad_s: Array) -> str:
         """The limit that this next velocity lies on, if any: a range or speed limit before an acceleration limit."""
-        outward_rad_s = _SIDES * velocity_rad_s + 1e-7
-        on_box = (outward_rad_s > self.box_rad_s).ravel().tolist()
-        if True not in on_box:
-            return ""
-        on_cap = (outward_rad_s > self.cap_rad_s).ravel().tolist()
-        side, joint = divmod((on_cap if True in on_cap else on_box).index(True), len(velocity_rad_s))
-        return self.cause(joint, bool(side))
+        velocities, found = velocity_rad_s.tolist(), None
+        for side, boxes in enumerate(self.box_rad_s.tolist()):
+            for joint, box_rad_s in enumerate(boxes):
+                outward_rad_s = (velocities[joint] if side else -velocities[joint]) + 1e-7
+                if outward_rad_s > box_rad_s:
+                    if outward_rad_s > self.cap_rad_s[side, joint]:
+                        return self.cause(joint, bool(side))
+                    found = found or (joint, bool(side))
+        return self.cause(*found) if found else ""
+
+    def sent_rad(self, age: int) -> Array:
+        """The command of this many cycles before the last."""
+        return self._recent_rad[min(age, len(self._recent_rad) - 1)]
 
     def resting_rad(self) -> Array:
         """Where the commands end if every joint brakes from the next cycle on."""
@@ -158,7 +166,7 @@ class JointLimiter:
         """Take one step at this velocity and return the command. `update_box` comes before the next."""
         self.velocity_rad_s = velocity_rad_s
         self.position_rad = self.position_rad + velocity_rad_s * self._dt_s
-        self.recent_rad.appendleft(self.position_rad)
+        self._recent_rad.appendleft(self.position_rad)
         return self.position_rad
 
     def step(self, target_rad: Array) -> Array:

@@ -4,9 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Mapping
 
-import numpy as np
-
-from assets.poses import displace
+from assets.poses import normalised
 from assets.rig import ArmConfig, Rig
 from assets.schema import Array
 from envs.arm_state import ArmState
@@ -18,7 +16,6 @@ from twin.supervisor import Supervisor
 from twin.tcp_limits import TcpLimiter
 
 LOG_INTERVAL_S = 2.0
-_NO_STEP = np.zeros(6)
 _log = logging.getLogger("twin")
 
 
@@ -50,7 +47,7 @@ class ArmController:
         """The cycle's `raw_target_rad` is what to send, or None."""
         supervisor, arm = self.supervisor, arms[self.name]
         was_on = supervisor.output_on
-        has_feedback = all(each.joints_rad is not None for each in arms.values())
+        has_feedback = was_on or all(each.joints_rad is not None for each in arms.values())
         if was_on:
             halt = halt or arm.stop_reason
         elif request.engaged and arm.moving:
@@ -71,7 +68,7 @@ class ArmController:
         elif request.pose is not None:
             if not (was_on and self._following_poses):
                 self._start_from(arm.limiter.position_rad)
-            cycle.goal_pose = displace(request.pose, _NO_STEP)  # Makes the quaternion a unit one.
+            cycle.goal_pose = normalised(request.pose.tolist())
             cycle.target_pose = self._tcp_limiter.step(cycle.goal_pose)
             started_s = self._stopwatch()
             supervisor.solved(self._solve(t_s, cycle.target_pose, arms))

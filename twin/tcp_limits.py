@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from assets.poses import difference, displace
+from assets.poses import displace, plain_difference
 from assets.rig import Workspace
 from assets.schema import Array
 
@@ -23,8 +23,8 @@ class TcpLimiter:
 
     def step(self, goal_pose: Array) -> Array:
         self.limiting = ""
-        last_m, goal_m = self.pose[:3].tolist(), goal_pose[:3].tolist()
-        inside_m = self._confine(goal_m, last_m)
+        last, goal = self.pose.tolist(), goal_pose.tolist()
+        inside_m = self._confine(goal[:3], last_m := last[:3])
         position_m, reach_m = inside_m, self._shift_m
         while math.dist(position_m, last_m) > self._shift_m * (1 + 1e-12):
             self.limiting = self.limiting or "TCP speed"
@@ -32,11 +32,11 @@ class TcpLimiter:
             position_m = self._confine([a + share * (b - a) for a, b in zip(last_m, inside_m, strict=True)], last_m)
             # Sliding round the cylinder can lengthen a step.
             reach_m *= 0.9
-        step = difference(self.pose, goal_pose)
-        angle_rad = math.hypot(*step[3:].tolist())
+        step = plain_difference(last, goal)
+        angle_rad = math.hypot(*step[3:])
         if angle_rad > self._turn_rad:
             self.limiting = self.limiting or "TCP turn rate"
-            self.pose = displace(self.pose, step * (self._turn_rad / angle_rad))
+            self.pose = displace(self.pose, np.multiply(step, self._turn_rad / angle_rad))
             self.pose[:3] = position_m
         elif self.limiting:
             self.pose = np.array([*position_m, *goal_pose[3:]])

@@ -129,7 +129,7 @@ def test_a_corner_that_only_the_lagging_arm_would_cut_holds_the_command():
     for servo, blocked in ((Servo(delay_s=0.3, lag_s=0.25), True), (SERVO_PRESETS["ideal"], False)):
         limiter = JointLimiter(joint_limits(rig.arm("right")), rig.dt_s)
         limiter.reset(end)
-        limiter.recent_rad.extend([corner] * 40)
+        limiter._recent_rad.extend([corner] * 40)
         Guard(rig, {"right": limiter}, {"right": servo}).apply({"right": end - 0.1}, {"right": SPOKE})
         assert ("plate" in limiter.limiting) == blocked
 
@@ -145,6 +145,7 @@ def test_an_arm_inside_a_margin_takes_no_step_deeper_on_its_way_out():
 def checked_poses(guard, target, measured):
     """Every pose that one cycle looks at, and the command that it gives."""
     poses, is_clear = [], guard._model.is_clear
+    guard._clearance.at_least_m = lambda *_: 0.0
     guard._model.is_clear = lambda joints: poses.append(joints.copy()) or is_clear(joints)
     command = guard.apply({"right": target}, {"right": measured})["right"]
     return np.array(poses), command

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from assets.poses import difference
+from assets.poses import difference, normalised
 from assets.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
 from twin.hand.filter import SLOWEST_PERIOD_S, sizes
 
@@ -19,7 +19,7 @@ def valid_pose(values: Sequence[float]) -> Array | None:
     norm = math.hypot(*values[3:])
     if not (abs(norm - 1) <= QUATERNION_NORM_TOLERANCE and math.hypot(*values[:3]) <= MAX_POSITION_M):
         return None
-    return np.array((*values[:3], *(value / norm for value in values[3:])))
+    return normalised(values)
 
 
 class DeviceClock:

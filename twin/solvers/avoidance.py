@@ -8,9 +8,9 @@ from assets.rig import Rig
 from assets.schema import Array
 from envs.arm_state import ArmState
 from envs.collisions import CollisionModel
+from envs.guard import NEAR_M
 from twin.solvers.horizon import BLOCKS, Horizon
 
-REACH_M = 0.03
 BUFFER_M = 0.003  # Kept beyond the guard's margin, for what the linear rows miss.
 APPROACH_S = 0.04
 MAX_PAIRS = 6
@@ -21,12 +21,14 @@ class Avoidance:
 
     def __init__(self, rig: Rig, arm: str, driven: Sequence[str], horizon: Horizon) -> None:
         self._arm, self._horizon, self._dt_s = arm, horizon, rig.dt_s
-        self._model = CollisionModel(rig, driven, REACH_M)
+        self._model = CollisionModel(rig, driven, NEAR_M)
         # Two arms may each take half of the room between them.
         self._shares = -np.expm1(-horizon.check_s / APPROACH_S)[:, None] / len(driven)
 
     def rows(self, arms: Mapping[str, ArmState], activity: float) -> tuple[Array, Array] | None:
         """`A` and `b` of `A plan + b >= 0`, in millimetres, or None if nothing is near."""
+        if arms[self._arm].clear_by_m > NEAR_M:
+            return None
         model, limiter, horizon = self._model, arms[self._arm].limiter, self._horizon
         near = model.nearby(model.stack({name: arm.limiter.resting_rad() for name, arm in arms.items()}))
         if near is None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from assets.poses import difference
+from assets.poses import plain_difference
 from assets.schema import Array
 from twin.solvers.horizon import Tuning
 
@@ -36,27 +36,29 @@ class Forecast:
         self._node_s, self._tuning, self._dt_s = node_s.tolist(), tuning, dt_s
 
     def reset(self, pose: Array) -> None:
-        self._pose = pose
+        self._pose = pose.tolist()
         self._twist = self._raw = self._raw_before = [0.0] * 6
         self._noise_m2_s2 = self._age_s = self.speed_m_s = 0.0
         self._interval_s = self._dt_s
 
     def update(self, pose: Array) -> Array:
         """For each node, the shift and rotation vector from this target to the one expected there."""
-        raw = (difference(self._pose, pose) / self._dt_s).tolist()
+        now, dt_s = pose.tolist(), self._dt_s
+        raw = [step / dt_s for step in plain_difference(self._pose, now)]
         left_s, twist = self._until_next_sample_s(raw), self._filter(raw)
-        self._pose, self._raw, self._raw_before = pose, raw, self._raw
+        self._pose, self._raw, self._raw_before = now, raw, self._raw
 
         lead_m, fade_s = self._tuning.lead_m, self._tuning.persistence_s
         shift_s = self._longest_lead_s(math.hypot(*twist[:3]), USUAL_SPEED_M_S, lead_m)
         turn_s = self._longest_lead_s(math.hypot(*twist[3:]), USUAL_TURN_RAD_S, lead_m * LEAD_RAD_PER_M)
-        spans_s = []
+        lead, (x, y, z, a, b, c), (vx, vy, vz, va, vb, vc) = list[float](), raw, twist
         for node_s in self._node_s:
-            sure_s = min(node_s, left_s)
+            sure_s = node_s if node_s < left_s else left_s
             faded_s = -fade_s * math.expm1((sure_s - node_s) / fade_s)
-            spans_s.append((sure_s, min(faded_s, shift_s), min(faded_s, turn_s)))
-        lead: Array = np.dot(spans_s, (raw, [*twist[:3], 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, *twist[3:]]))
-        return lead
+            move_s, spin_s = faded_s if faded_s < shift_s else shift_s, faded_s if faded_s < turn_s else turn_s
+            lead += x * sure_s + vx * move_s, y * sure_s + vy * move_s, z * sure_s + vz * move_s
+            lead += a * sure_s + va * spin_s, b * sure_s + vb * spin_s, c * sure_s + vc * spin_s
+        return np.array(lead).reshape(-1, 6)
 
     def _until_next_sample_s(self, raw: list[float]) -> float:
         if math.dist(raw, self._raw) > NEW_SAMPLE_CHANGE:

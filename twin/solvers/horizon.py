@@ -46,7 +46,8 @@ def _spread(first: float, last: float, count: int, start: int) -> Array:
 class Horizon:
     """Accelerations are held over blocks of growing length, and the TCP error is weighed at a few nodes.
 
-    The state is the servo model's rows and then the commanded velocity, one column per joint.
+    The state is the servo model's rows and then the commanded velocity, one column per joint. A plan holds each
+    block's acceleration times its weight, so that its effort is its plain length, which a QP gets for nothing.
     """
 
     def __init__(self, servo: Servo, dt_s: float, joint_count: int) -> None:
@@ -57,6 +58,8 @@ class Horizon:
         # No command changes anything before the delay is over.
         delay = round(min(servo.delay_s) / dt_s - 0.01)
 
+        self.block_weights: Array = np.sqrt(np.diff(ends, prepend=0) * np.exp(-ends * dt_s / tuning.discount_s))
+
         # Run the servo model on one unit input per column: each state row, then each block's acceleration.
         rows = len(ServoModel(servo, dt_s, np.zeros(joint_count)).state)
         units = np.eye(rows + 1 + BLOCKS).repeat(joint_count, axis=1)
@@ -65,7 +68,8 @@ class Horizon:
         model.state[:] = units[:rows]
         command, velocity, history = units[1], units[rows], []
         for cycle in range(1, delay + ends[-1] + 1):
-            velocity = velocity + units[rows + 1 + min(int(ends.searchsorted(cycle)), BLOCKS - 1)] * dt_s
+            block = min(int(ends.searchsorted(cycle)), BLOCKS - 1)
+            velocity = velocity + units[rows + 1 + block] / self.block_weights[block] * dt_s
             command = command + velocity * dt_s
             history.append((model.step(command), command, velocity))
         joints, commands, velocities = np.array(history).swapaxes(0, 1).reshape(3, len(history), -1, joint_count)
@@ -80,4 +84,3 @@ class Horizon:
         self.checked_by_plan: Array = np.array([commands, velocities])[:, checks - 1, -BLOCKS:, :1]
         spans = np.diff([0, *(nodes[1:] + nodes[:-1]) / 2, nodes[-1]])
         self.node_weights: Array = np.sqrt(spans * np.exp(-nodes * dt_s / tuning.discount_s))
-        self.block_weights: Array = np.sqrt(np.diff(ends, prepend=0) * np.exp(-ends * dt_s / tuning.discount_s))

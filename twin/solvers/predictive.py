@@ -67,10 +67,10 @@ class PredictiveSolver(Solver):
         self._guess, self._plan = self._state[-BLOCKS:], np.zeros((BLOCKS, count))
         by_state = (horizon.joints_by_state, np.ones((NODES, 1, count)), horizon.joints_by_plan)
         self._nodes_by_state = np.concatenate(by_state, axis=1).mT
-        self._node_weights = horizon.node_weights[:, None] * _WEIGHTS
-        self._error_by_plan = self._node_weights[:, :, None, None] * horizon.joints_by_plan[:, None]
+        self._offsets_by_error = -horizon.node_weights[:, None] * _WEIGHTS
+        self._error_by_plan = -self._offsets_by_error[:, :, None, None] * horizon.joints_by_plan[:, None]
         self._speed_by_plan = (horizon.block_weights[:, None] * horizon.velocity_by_plan)[:, None, :, None]
-        self._identity = np.eye(count)
+        self._identity, self._first_step_s = np.eye(count), horizon.velocity_by_plan.item(0, 0)
         self._build_problem(count)
 
     def _add(self, matrix: Array, soft: bool = False) -> Any:
@@ -86,16 +86,19 @@ class PredictiveSolver(Solver):
         horizon, size, errors = self._horizon, BLOCKS * count, 6 * NODES
         self._problem = problem = placo.Problem()
         problem.use_sparsity = problem.rewrite_equalities = False
-        problem.regularization = 0.0  # Every unknown has a cost of its own, smaller than Placo's default.
+        problem.regularization = horizon.tuning.effort**2
         self._variable = problem.add_variable(size + 1)
-        effort = np.diag([*(horizon.tuning.effort * horizon.block_weights).repeat(count), SLACK_WEIGHT])
-        self._cost = cost = self._add(np.vstack([np.zeros((errors + size, size + 1)), effort]), soft=True)
+        rows = np.zeros((errors + size + 1, size + 1))
+        rows[-1, -1] = SLACK_WEIGHT
+        self._cost = cost = self._add(rows, soft=True)
         self._error_rows, self._speed_rows = cost.A[:errors, :size], cost.A[errors : errors + size, :size]
         self._error_offsets = cost.b[:errors].reshape(NODES, 6)
         self._speed_offsets = cost.b[errors : errors + size].reshape(BLOCKS, count)
-        box = np.kron(np.vstack([np.eye(BLOCKS), horizon.velocity_by_plan[1:]]), np.eye(count))
+        # The next acceleration, the velocities at the end of the later blocks, and those blocks' accelerations.
+        first, *later = horizon.velocity_by_plan
+        box = np.kron([first / self._dt_s, *later, *np.diag(1 / horizon.block_weights)[1:]], np.eye(count))
         self._box = self._add(np.pad(np.vstack([box, -box]), ((0, 0), (0, 1))))
-        self._bounds = self._box.b.reshape(2, -1, count)  # Below and above: accelerations, then later velocities.
+        self._bounds = self._box.b.reshape(2, -1, count)  # Below and above, for each of those rows.
         self._no_rows = np.zeros((1, size + 1)), np.ones(1)
         self._clearance = self._add(self._no_rows[0])
         self._clearance.b = self._no_rows[1]
@@ -139,9 +142,8 @@ class PredictiveSolver(Solver):
         rows = (self._error_by_plan * jacobians[:, :, None]).reshape(6 * NODES, -1)
         self._error_rows[:] = rows
         planned = (rows @ self._guess.ravel()).reshape(NODES, 6)
-        self._error_offsets[:] = errors * -self._node_weights - planned
-        speed_error = self._weak @ (limiter.velocity_rad_s - activity * self._posture_rad_s)
-        self._speed_offsets[:] = self._horizon.block_weights[:, None] * speed_error
+        self._error_offsets[:] = errors * self._offsets_by_error - planned
+        self._speed_offsets[:] = self._weak_by_block @ (limiter.velocity_rad_s - activity * self._posture_rad_s)
         low_rad_s, high_rad_s, elbow_held = self._set_bounds(limiter)
         near = self._avoidance.rows(arms, activity) if self._avoidance else None
         if near or self._was_near:
@@ -152,12 +154,12 @@ class PredictiveSolver(Solver):
 
         self._problem.solve()
         plan = self._variable.value[:-1]
-        if not math.isfinite(plan @ plan):
+        if not math.isfinite(sum(plan.tolist())):
             raise ArithmeticError("the QP gave no finite plan")
-        self._plan[:] = plan.reshape(BLOCKS, -1)
+        self._plan = plan.reshape(BLOCKS, -1).copy()
         # A blocked plan keeps changing its mind about how to get round, and is no guide.
         self._guess[:] = self._plan * (0.0 if self._blocked_s > BLOCKED_S else PLAN_TRUST)
-        wanted_rad_s = limiter.velocity_rad_s + self._plan[0] * self._dt_s
+        wanted_rad_s = limiter.velocity_rad_s + self._plan[0] * self._first_step_s
         self.limiting = self._cause(limiter, wanted_rad_s, near, elbow_held and error_m > 0.005)
         if damper:
             wanted_rad_s += damper.step(modelled_rad, arm.measured_rad, error_m)
@@ -172,8 +174,10 @@ class PredictiveSolver(Solver):
         # A soft projector onto the spare direction, and onto any that a singularity is taking away.
         spare = WEAK_M_RAD**2 * np.linalg.inv(weighted.T @ weighted + WEAK_M_RAD**2 * self._identity)
         damping = (tuning.damping + self._blocked_damping(error_m)) * self._identity
-        self._weak = spare * (tuning.weak_damping + ERROR_DAMPING * math.sqrt(error_m)) + damping
-        self._speed_rows[:] = (self._speed_by_plan * self._weak[:, None]).reshape(self._speed_rows.shape)
+        weak = spare * (tuning.weak_damping + ERROR_DAMPING * math.sqrt(error_m)) + damping
+        self._speed_rows[:] = (self._speed_by_plan * weak[:, None]).reshape(self._speed_rows.shape)
+        self._weak_by_block = self._horizon.block_weights[:, None, None] * weak
+        self._bounds[:, BLOCKS:] = limiter.limits.acceleration_rad_s2
         # The elbow's nudge matters only when the arm is straight, where the cost is level both ways.
         ahead_rad = (joints_rad + limiter.position_rad) / 2
         ahead_rad[ELBOW] += 0.01 * self._elbow_side
@@ -203,20 +207,18 @@ class PredictiveSolver(Solver):
 
     def _set_bounds(self, limiter: JointLimiter) -> tuple[Array, Array, bool]:
         """Returns the guard's box for this cycle with the elbow's floor in it, and whether the elbow is there."""
-        velocity_rad_s, bounds = limiter.velocity_rad_s, self._bounds
-        box_rad_s, cap_rad_s = limiter.box_rad_s, limiter.cap_rad_s
-        room_rad = self._elbow_side * (limiter.position_rad[ELBOW] - self._straight_rad) - ELBOW_BEND_RAD
+        bounds, box_rad_s, cap_rad_s = self._bounds, limiter.box_rad_s, limiter.cap_rad_s
+        room_rad = self._elbow_side * (limiter.position_rad.item(ELBOW) - self._straight_rad) - ELBOW_BEND_RAD
         if room_rad < 1:
             side, box_rad_s, cap_rad_s = int(self._elbow_side < 0), box_rad_s.copy(), cap_rad_s.copy()
             # Half the braking that the limit allows, and a gentle end, leave the other joints time to follow.
-            room_rad, braking_rad_s2 = max(room_rad, 0), limiter.limits.acceleration_rad_s2[ELBOW]
+            room_rad, braking_rad_s2 = max(room_rad, 0), limiter.limits.acceleration_rad_s2.item(ELBOW)
             cap = min(math.sqrt(braking_rad_s2 * room_rad), room_rad / (4 * self._dt_s), cap_rad_s[side, ELBOW])
             cap_rad_s[side, ELBOW] = cap
             box_rad_s[side, ELBOW] = max(min(box_rad_s[side, ELBOW], cap), -box_rad_s[1 - side, ELBOW])
-        inward_rad_s = np.array([velocity_rad_s, -velocity_rad_s])
-        bounds[:, 0] = (box_rad_s + inward_rad_s) / self._dt_s + 1e-9
-        bounds[:, 1:BLOCKS] = limiter.limits.acceleration_rad_s2
-        bounds[:, BLOCKS:] = (np.maximum(cap_rad_s, box_rad_s) + inward_rad_s + 1e-9)[:, None]
+        inward_rad_s = 1e-10 - limiter.outward_rad_s
+        bounds[:, 0] = (box_rad_s + inward_rad_s) / self._dt_s
+        bounds[:, 1:BLOCKS] = (np.maximum(cap_rad_s, box_rad_s) + inward_rad_s)[:, None]
         return -box_rad_s[0], box_rad_s[1], room_rad < 0.01
 
     def _cause(
