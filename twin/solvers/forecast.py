@@ -10,7 +10,7 @@ from twin.solvers.horizon import Tuning
 
 METRES_PER_RADIAN = 0.315  # What an orientation error is worth beside a position error.
 USUAL_SPEED_M_S = 0.2
-USUAL_TURN_RAD_S = 0.7
+USUAL_TURN_RAD_S = 1.5
 LEAD_RAD_PER_M = 8.0
 # A change of velocity well past these, absolute plus relative, is more likely a glitch than a hand.
 SURPRISE_M_S, SURPRISE_SHARE = 0.03, 0.5

@@ -26,7 +26,7 @@ class Tuning(NamedTuple):
 
 
 # A servo that lags needs a longer, calmer plan. Between and beyond these two the settings are interpolated.
-_PROMPT = Tuning(0.55, 0.044, 0.011, 0.45, 1e-5, 1e-4, 0.003, 2.3, 0.13, 0.0105, 2.5)
+_PROMPT = Tuning(0.55, 0.044, 0.011, 0.8, 1e-5, 1e-3, 0.003, 2.3, 0.13, 0.0105, 2.5)
 _SLUGGISH = Tuning(1.33, 0.07, 0.05, 1.45, 6e-5, 5e-3, 0.008, 0.85, 0.25, 0.014, 0.5)
 _PROMPT_S, _SLUGGISH_S = 0.05, 0.53
 

@@ -181,9 +181,7 @@ class PredictiveSolver(Solver):
         # The elbow's nudge matters only when the arm is straight, where the cost is level both ways.
         ahead_rad = (joints_rad + limiter.position_rad) / 2
         ahead_rad[ELBOW] += 0.01 * self._elbow_side
-        posture_rad_s = (
-            tuning.posture_gain * spare @ posture_descent(self._kinematics, ahead_rad, _WEIGHTS, limiter.limits)
-        )
+        posture_rad_s = tuning.posture_gain * spare @ posture_descent(self._kinematics, ahead_rad, limiter.limits)
         self._posture_rad_s = posture_rad_s / max(1.0, np.abs(posture_rad_s).max() / POSTURE_SPEED_RAD_S)
 
         # Feedback is used only at rest, where a wrong servo model cannot turn it into an oscillation.
