@@ -139,7 +139,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
             self.fault = ""
             self.stops.clear()
             for state in self.states.values():
-                state.joints_rad, state.feedbacks = None, ()
+                state.feedback = state.earlier = None
         elif self.fault:
             raise ArmError(f"{self.fault}; check the arm, then call resume() before reset()")
         else:
@@ -192,9 +192,9 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         state.feedback_age_s = now_s - feedback.time_s
         if state.feedback_age_s > timeout_s:
             return f"stale feedback ({state.feedback_age_s:.2f} s old)"
-        state.joints_rad, state.gripper = joints_rad, feedback.gripper
-        if not state.feedbacks or feedback.time_s > state.feedbacks[-1].time_s:
-            state.feedbacks = (*state.feedbacks[-1:], feedback)
+        if state.feedback and feedback.time_s > state.feedback.time_s:
+            state.earlier = state.feedback
+        state.feedback = feedback
         return ""
 
     def _read(self) -> None:
@@ -202,11 +202,11 @@ class ArmEnv(gymnasium.Env[Array, Array]):
             state.fault = self._feedback_fault(name, state)
             if state.fault:
                 self._fail(f"{name} arm: {state.fault}")
-            if state.joints_rad is None:
+            if (joints_rad := state.joints_rad) is None:
                 continue
             if state.sent_rad is None:
-                state.limiter.reset(state.joints_rad)
-            state.limiter.update_box(state.joints_rad)
+                state.limiter.reset(joints_rad)
+            state.limiter.update_box(joints_rad)
 
     def _fail(self, reason: str) -> None:
         self.fault = self.fault or reason
@@ -238,7 +238,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         if self.hardware and any(self.states[name].sent_rad is None for name in commands):
             self._read()
         states = self.states
-        measured_rad = {name: state.joints_rad for name, state in states.items() if state.joints_rad is not None}
+        measured_rad = {name: state.feedback.joints_rad for name, state in states.items() if state.feedback}
         targets_rad = {
             name: command.joints_rad
             for name, command in commands.items()

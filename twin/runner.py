@@ -21,6 +21,7 @@ from twin.inputs.scenario import ScenarioInput
 from twin.loop import STOP_REQUESTED, cycles
 from twin.needs import unmet
 from twin.options import RunOptions
+from twin.promptness import shorten_time_slice
 from twin.scenario import Scenario, load_scenario
 from twin.session import Session
 from twin.solvers import make_solver
@@ -123,13 +124,14 @@ class _Run:
         return core, source, [observer for observer in observers if observer]
 
     def take_over(self, closing: contextlib.ExitStack) -> Callable[[], str]:
-        """On the wall clock, keeps the terminal and the collector from delaying a cycle. Returns the key reader."""
+        """On the wall clock, keeps terminal, collector and other programs from delaying a cycle. Gives the key reader."""
         if not self.env.pacer:
             return str
         closing.enter_context(logging_aside())
         # A full collection of everything that was imported would take several cycles.
         gc.freeze()
         closing.callback(gc.unfreeze)
+        shorten_time_slice()
         self.env.pacer.restart()
         return closing.enter_context(key_reader())
 

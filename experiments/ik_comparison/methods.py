@@ -10,6 +10,7 @@ from assets.schema import Array
 from assets.servo import SERVO_PRESETS
 from envs.arm_state import ArmState
 from envs.limits import JointLimiter
+from hw.arm import Feedback
 from twin.solvers import SolveError
 from twin.solvers.iteration import Iteration
 from twin.solvers.iterative import IterativeSolver
@@ -62,7 +63,8 @@ def predictive(rig: Rig, arm: str, start_rad: Array) -> Method:
     def solve(target_pose: Array, limiter: JointLimiter) -> Array | None:
         joints_rad = limiter.position_rad
         try:
-            return iteration.checked(joints_rad, solver.solve(target_pose, {arm: ArmState(limiter, joints_rad)}))
+            state = ArmState(limiter, Feedback(joints_rad, 1.0, 0.0))
+            return iteration.checked(joints_rad, solver.solve(target_pose, {arm: state}))
         except RuntimeError:  # Placo's, or a `SolveError`.
             solver.reset(joints_rad)
             return None

@@ -93,7 +93,7 @@ def _samples(options: ExportOptions) -> list[Sample]:
 def _write(options: ExportOptions, samples: list[Sample], root: Path) -> None:
     console = Console(stderr=True)
     with Progress(console=console) as progress:
-        bar = progress.add_task(f"Exporting {len(samples)} episodes", total=sum(len(it.states) for it in samples))
+        bar = progress.add_task("Exporting", total=sum(len(it.states) for it in samples))
         if options.format == "act":
             done = write_act(root, samples, options.pad)
         else:
@@ -124,7 +124,8 @@ def export(options: ExportOptions) -> int:
     except (OSError, RuntimeError) as error:  # h5py raises both.
         raise RunError(f"{options.out}: {getattr(error, 'strerror', None) or error}; nothing was exported") from error
     cameras = ", ".join(samples[0].episode.cameras) or "no cameras"
-    print(f"Wrote {options.out}: {len(samples)} episodes, {sum(len(it.states) for it in samples)} frames, {cameras}")
+    episodes = f"{len(samples)} episode{'s' * (len(samples) > 1)}"
+    print(f"Wrote {options.out}: {episodes}, {sum(len(it.states) for it in samples)} frames, {cameras}")
     return 0
 
 
