@@ -124,7 +124,7 @@ class _Run:
         return core, source, [observer for observer in observers if observer]
 
     def take_over(self, closing: contextlib.ExitStack) -> Callable[[], str]:
-        """On the wall clock, keeps terminal, collector and other programs from delaying a cycle. Gives the key reader."""
+        """On the wall clock, keeps terminal, collector and other programs from delaying a cycle. Gives the keys."""
         if not self.env.pacer:
             return str
         closing.enter_context(logging_aside())

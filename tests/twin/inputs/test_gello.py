@@ -68,7 +68,7 @@ def test_two_leaders_drive_two_arms():
     with emulated_leader(rig, goals["left"], arm="left") as left, emulated_leader(rig, goals["right"]) as right:
         options = RunOptions(input="gello", arm="both", device=f"{left.device},{right.device}")
         assert run(options, rig, [Script(steps)]).ended_by == "done"
-        with pytest.raises(InputError, match="one per driven arm"):
+        with pytest.raises(InputError, match="give LEFT,RIGHT"):
             run(RunOptions(input="gello", arm="both", device=left.device), rig)
 
 
