@@ -53,7 +53,7 @@ def serve(options: Options) -> int:
         serving(infer, policy.metadata, options.listen, options.port) as address,
         contextlib.suppress(KeyboardInterrupt),
     ):
-        print(f"Nearest-neighbour policy from {policy.episode_count} episodes on {address}", flush=True)
+        print(f"Nearest-neighbour policy from {policy.episode_count} episode(s) on {address}", flush=True)
         threading.Event().wait()
     return 0
 
