@@ -32,8 +32,9 @@ class Guard:
     def __init__(self, rig: Rig, limiters: Mapping[str, JointLimiter], servos: Mapping[str, Servo]) -> None:
         self.limiters, self._dt_s = limiters, rig.dt_s
         self._measured_rad: Mapping[str, Array] = {}
-        self._model = CollisionModel(rig, list(limiters)) if rig.collisions.enabled else None
-        self._clearance = Clearance(rig, list(limiters)) if rig.collisions.enabled else None
+        self._model = None
+        if rig.collisions.enabled:
+            self._model, self._clearance = CollisionModel(rig, list(limiters)), Clearance(rig, list(limiters))
         self.clear_by_m = 0.0  # The last commands and the braking after them stay this far beyond the margins.
         self._acceleration_rad_s2 = np.concatenate([each.limits.acceleration_rad_s2 for each in limiters.values()])
         self._half_per_rad_s2 = 0.5 / self._acceleration_rad_s2
@@ -52,13 +53,13 @@ class Guard:
     def apply(self, targets_rad: Mapping[str, Array], measured_rad: Mapping[str, Array]) -> dict[str, Array]:
         """The commands for the arms that have a target. Each limiter's `limiting` says what changed its target."""
         velocities = {name: self.limiters[name].velocity_for(target) for name, target in targets_rad.items()}
-        if (model := self._model) and self._clearance:  # shortcut
+        if model := self._model:
             # An arm that was just stopped is still moving.
             coasting = {name: self._coasting(name, measured_rad[name]) for name in self.limiters.keys() - velocities}
             start_rad, now_rad, self._measured_rad = self._sent_rad(model, 0), model.stack(measured_rad), measured_rad
             corners_rad = self._corners(model, velocities | coasting, start_rad, now_rad)
             self.clear_by_m = self._clearance.at_least_m(corners_rad, NEAR_M)
-            if self.clear_by_m <= 0:
+            if not self.clear_by_m > 0:
                 velocities = self._avoid(model, velocities, coasting, start_rad, now_rad)
         return {name: self.limiters[name].commit(velocities[name]) for name in targets_rad}
 

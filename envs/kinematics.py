@@ -31,11 +31,6 @@ class Kinematics:
         )
         return jacobian
 
-    def tcp_and_jacobian(self, joints_rad: Array) -> tuple[Array, Array]:
-        """The TCP as a 4 x 4 matrix, and the Jacobian."""
-        jacobian = self.jacobian(joints_rad)
-        return self._tcp.homogeneous, jacobian
-
     def linearise(self, joints_rad: Array, target_pose: Array) -> tuple[Array, Array]:
         """For each row of joints, the Jacobian and the `difference` from the TCP to the target."""
         jacobians, errors, target = [], list[float](), target_pose.tolist()

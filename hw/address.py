@@ -1,8 +1,9 @@
 """The addresses of devices, as users type them."""
 
+import contextlib
 import ipaddress
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from assets.errors import InputError
 
@@ -38,3 +39,15 @@ def per_arm(flag: str, text: str | None, arms: Collection[str]) -> dict[str, str
         form = "LEFT,RIGHT" if len(arms) > 1 else "one address"
         raise InputError(f"{flag}: '{text}' does not fit --arm; give {form}")
     return dict(zip(arms, parts, strict=True))
+
+
+@contextlib.contextmanager
+def listening(flag: str, host: str, port: int) -> Iterator[None]:
+    """For the call that binds: its failure becomes one line."""
+    try:
+        yield
+    except (OSError, OverflowError, RuntimeError) as error:  # gRPC raises the last.
+        cause = getattr(error, "strerror", None) or "it is in use, or no port"
+        raise InputError(
+            f"{flag}: cannot listen on {host}:{port} ({cause}); give an address of this machine and a free port, or 0"
+        ) from error

@@ -21,6 +21,7 @@ from websockets.sync.server import ServerConnection, serve
 from websockets.uri import parse_uri
 
 from assets.errors import InputError, RunError
+from hw.address import listening
 
 MAX_REPLY_BYTES = 1_000_000  # Hundreds of times a usual chunk.
 MAX_REQUEST_BYTES = 32_000_000
@@ -151,7 +152,7 @@ def serving(infer: Callable[[Message], Message], metadata: Message, host: str, p
                 connection.send(str(error))
                 connection.close(CloseCode.INTERNAL_ERROR)
 
-    try:
+    with listening("--port", host, port):
         server = serve(
             answer,
             host,
@@ -163,8 +164,6 @@ def serving(infer: Callable[[Message], Message], metadata: Message, host: str, p
             max_size=MAX_REQUEST_BYTES,
             max_queue=1,
         )
-    except (OSError, OverflowError) as error:
-        raise InputError(f"--port: cannot listen on {host}:{port} ({error}); use another, or 0 for any") from error
     with server:
         # Clients' threads inherit `daemon`, so none of them keeps the process alive after Ctrl-C.
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -11,7 +11,7 @@ from assets.rig import Rig
 from assets.schema import Array
 from hw.arm import Arm, ArmError, Feedback
 
-MAX_STEP_DEG = 10.0  # The guard never asks for this much.
+MAX_STEP_DEG = 10.0  # A RealMan joint ignores a larger step, and the guard never asks for one.
 INSPECTION_S = 0.5  # Over which feedback is counted.
 
 

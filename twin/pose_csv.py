@@ -1,5 +1,6 @@
 """Reads a pose CSV, also as a spreadsheet saves it."""
 
+import contextlib
 import csv
 import itertools
 import math
@@ -19,6 +20,19 @@ MAX_BYTES = 300_000_000
 MAX_ROWS = 2_000_000
 MAX_LINE_CHARS = 10_000
 HEADER_WITHIN_LINES = 20
+
+
+@contextlib.contextmanager
+def opened_csv(path: Path, max_bytes: int) -> Iterator[TextIO]:
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path}: larger than {max_bytes // 1_000_000} MB; split it")
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from error
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{path}: not UTF-8 CSV text; save it as 'CSV UTF-8'") from error
 
 
 def _lines(path: Path, file: TextIO) -> Iterator[str]:
@@ -84,15 +98,8 @@ def _read_rows(path: Path, lines: Iterator[str]) -> tuple[Array, "array[int]"]:
 
 
 def read_pose_csv(path: Path) -> Motion:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than {MAX_BYTES // 1_000_000} MB; split the motion")
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            table, numbers = _read_rows(path, _lines(path, file))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from error
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path}: not UTF-8 CSV text; save it as 'CSV UTF-8'") from error
+    with opened_csv(path, MAX_BYTES) as file:
+        table, numbers = _read_rows(path, _lines(path, file))
     times_s, poses = table[:, 0], table[:, 1:]
     norms = np.linalg.norm(poses[:, 3:], axis=1)
     for bad, message in (

@@ -34,7 +34,7 @@ from twin.trace import Trace
 _log = logging.getLogger("twin")
 
 
-def _complete(options: RunOptions) -> RunOptions:
+def _complete(options: RunOptions, rig: Rig) -> RunOptions:
     """Fills in what the options imply, and refuses those that contradict each other."""
     simulated = options.backend == "sim"
     if options.input is None:
@@ -55,10 +55,11 @@ def _complete(options: RunOptions) -> RunOptions:
     ):
         if wrong:
             raise InputError(message)
+    has_cameras = bool(rig.policy.image_keys) or any(camera.enabled for camera in rig.cameras.values())
     return replace(
         options,
         view=options.view or options.input == "gizmo",
-        cameras=options.cameras or options.input == "policy",
+        cameras=options.cameras or (options.input == "policy" and has_cameras),
         task=options.task or ("tomato" if options.input == "picker" else None),
     )
 
@@ -182,7 +183,8 @@ class _Run:
 
 def run(options: RunOptions, rig: Rig | None = None, observers: Sequence[Observer] = ()) -> Summary:
     """All of `twin.run`. What goes wrong before the first cycle is raised; after that it is in the summary."""
-    options, rig = _complete(options), rig or load_rig(options.rig)
+    rig = rig or load_rig(options.rig)
+    options = _complete(options, rig)
     refuse(unmet(options, rig))
     if (options.backend, options.input) == ("franky", "gello"):
         rig = importlib.import_module("hw.franky").for_leader(rig)

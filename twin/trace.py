@@ -4,27 +4,32 @@ import csv
 import io
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from assets.errors import InputError, RunError
 from assets.schema import Array
 from twin.cycle import Cycle, Observer
+from twin.pose_csv import COLUMNS
 
-_POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_POSE = COLUMNS[1:]
 _FLUSH_CYCLES = 45
 
 
 class Trace(Observer):
-    """Rows are formatted in the cycle and written by a thread, so that a slow disk delays nothing."""
+    """Rows are formatted in the cycle and written by a thread, so that a slow disk delays nothing.
+
+    An older file is replaced only once there is a cycle, so that a run that is refused loses nothing.
+    """
 
     def __init__(self, path: Path, joint_count: int) -> None:
         self._path, self._joint_count = path, joint_count
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = path.open("w", encoding="utf-8", newline="")
+            self._file = path.open("a", encoding="utf-8", newline="")
         except OSError as error:
             raise InputError(f"{path}: --trace: {error.strerror}; choose a file that can be written") from error
-        self._thread, self._writes = ThreadPoolExecutor(1), list[Future[None]]()
-        self._text = io.StringIO()
+        self._thread, self._writes = ThreadPoolExecutor(1), list[Future[Any]]()
+        self._text, self._started = io.StringIO(), False
         self._rows = csv.writer(self._text, lineterminator="\n")
         joints = [f"{kind}{joint + 1}" for kind in ("q", "cmd") for joint in range(joint_count)]
         more = [
@@ -39,6 +44,9 @@ class Trace(Observer):
         self._rows.writerow(["t", "arm", "state", *_POSE, *joints, *more])
 
     def observe(self, cycle: Cycle) -> None:
+        if not self._started and self._path.is_file():
+            self._writes.append(self._thread.submit(self._file.truncate, 0))
+        self._started = True
         for name, arm in cycle.arms.items():
             self._rows.writerow(
                 [
@@ -70,7 +78,8 @@ class Trace(Observer):
 
     def close(self) -> None:
         try:
-            self._flush()
+            if self._started:
+                self._flush()
             for write in self._writes:
                 write.result()
         finally:

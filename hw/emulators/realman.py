@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from assets.errors import InputError
+from hw.address import listening
 from hw.emulators.realman_controller import Controller, Ignored
 from hw.emulators.realman_tool import Message
 
@@ -69,10 +69,8 @@ class RealmanEmulator:
         self.late_s = 0.2
         self.streamed = threading.Event()  # Set by the first passthrough frame.
         self.halt = threading.Event()
-        try:
+        with listening("--port", "127.0.0.1", port):
             self._listener = socket.create_server(("127.0.0.1", port))
-        except (OSError, OverflowError) as error:
-            raise InputError(f"--port: cannot listen on {port}; choose another, or 0 for a free one") from error
         self.address = "{}:{}".format(*self._listener.getsockname())
         self._udp = socket.socket(type=socket.SOCK_DGRAM)
         self._udp.bind(("127.0.0.1", 0))

@@ -7,7 +7,8 @@ import numpy as np
 
 from assets.schema import Array
 from hw.arm import Arm
-from hw.realman.protocol import MAX_SPEED_DEG_S, MAX_STEP_DEG
+from hw.real_arm import MAX_STEP_DEG
+from hw.realman.protocol import MAX_SPEED_DEG_S
 
 JITTER_S = 0.008  # How much earlier than the speed limit allows a frame may come, after a late one.
 RUNAWAY_DEG_S = 10.0

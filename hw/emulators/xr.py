@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from assets.errors import InputError
 from assets.extras import import_extra
+from hw.address import listening
 from hw.xr import Controller
 
 State = dict[str, Any]
@@ -76,10 +76,8 @@ class PcService:
         }
         handler = grpc.method_handlers_generic_handler("PXREAService.EAService", calls)
         self._server = grpc.server(ThreadPoolExecutor(8), [handler], options=[("grpc.so_reuseport", 0)])
-        try:
+        with listening("--port", "127.0.0.1", port):
             self.address = f"127.0.0.1:{self._server.add_insecure_port(f'127.0.0.1:{port}')}"
-        except RuntimeError as error:
-            raise InputError(f"--port: cannot listen on {port}; choose another, or 0 for a free one") from error
         self._server.start()
 
     def _watch(self, request: bytes, context: Any) -> Iterator[bytes]:

@@ -9,9 +9,7 @@ from assets.poses import from_matrix, to_matrix
 from assets.schema import Array
 
 PORT = 8080
-# A joint ignores a passthrough frame that asks for more than either.
-MAX_STEP_DEG = 10.0
-MAX_SPEED_DEG_S = 180.0
+MAX_SPEED_DEG_S = 180.0  # A joint ignores a passthrough frame that asks for more.
 MAX_TOOL_FRAMES = 10
 MAX_PAYLOAD_KG = 5.0
 PICKER_COMMAND_REGISTER = 10  # Position, speed, force, acceleration, deceleration, go.

@@ -99,6 +99,11 @@ def test_it_says_what_limits(target, cycles, cause):
     )
 
 
+def test_the_first_joint_on_its_acceleration_limit_is_named():
+    _, limiter = follow([])
+    assert limiter.bound_by(limiter.low_rad_s * [0, 1, 0, 1, 0, 0, 0]) == "joint 2 acceleration"
+
+
 def test_the_stricter_limit_wins():
     limits = {"speed_deg_s": [400] * 6 + [90], "upper_deg": [170, 200, 170, 130, 170, 120, 90]}
     rig = joint_limits(load_rig("default", {"arms": {"right": {"limits": limits}}}).arm("right"), 0.5)

@@ -164,3 +164,15 @@ def test_data_folders_do_not_shadow_but_a_module_is_named(cli):
     Path("envs.py").touch()
     done = cli("twin.run")
     assert (done.returncode, "envs.py hides" in done.stderr, "console script" in done.stderr) == (2, True, True)
+
+
+def test_a_trace_is_replaced_only_by_a_run_that_starts(cli):
+    Path("trace.csv").write_text("mine\n" * 10**5)
+    real = "--backend", "realman", "--host", "127.0.0.1:1", "--input", "scenario", "--record", "takes"
+    refused = cli("twin.run", *real, "--trace", "trace.csv")
+    assert "not confirmed" in refused.stderr
+    assert "Dropped" not in refused.stderr
+    assert Path("trace.csv").read_text() == "mine\n" * 10**5
+    assert cli("twin.run", "--duration", 0.1, "--trace", "trace.csv").returncode == 0
+    lines = Path("trace.csv").read_text().splitlines()
+    assert (lines[0][:5], len(lines)) == ("t,arm", 10)

@@ -11,6 +11,7 @@ import numpy as np
 from assets.errors import InputError
 from twin.calibrate.servo_fit import Recording
 from twin.motion import MAX_DURATION_S
+from twin.pose_csv import opened_csv
 
 MAX_BYTES = 2_000_000_000  # Four hours of two arms.
 
@@ -46,15 +47,8 @@ def _values(path: Path, rows: Iterator[list[str]], arm: str, count: int) -> "arr
 
 
 def read_trace(path: Path, arm: str, count: int) -> Recording:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than {MAX_BYTES // 10**9} GB; a minute of motion is enough")
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            table = np.array(_values(path, csv.reader(file), arm, count)).reshape(-1, 2 * count + 3)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from error
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path}: not UTF-8 CSV text; give the trace as twin.run wrote it") from error
+    with opened_csv(path, MAX_BYTES) as file:
+        table = np.array(_values(path, csv.reader(file), arm, count)).reshape(-1, 2 * count + 3)
     times_s, sent = table[:, 0], table[:, -1] > 0
     if not sent.any():
         raise InputError(f"{path}: holds no command for the {arm} arm; check --arm")

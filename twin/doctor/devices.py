@@ -71,8 +71,11 @@ def check_devices(
 ) -> Iterator[tuple[str, list[Finding]]]:
     """Those that the options name, and those that the rig gives an address."""
     checks: dict[str, Callable[[], Finding]] = {}
-    in_rig = {name: "" for name, config in rig.arms.items() if config.gello.device}
-    leaders = per_arm("--device", device, rig.select(arm)) if source == "gello" else in_rig
+    leaders: dict[str, str] = {name: "" for name, config in rig.arms.items() if config.gello.device}
+    try:
+        leaders = per_arm("--device", device, rig.select(arm)) if source == "gello" else leaders
+    except InputError as error:
+        yield "The GELLO leaders", [Finding.failure(error)]
     for name, port in leaders.items():
         checks[f"The {name} GELLO leader"] = partial(_leader, rig, name, port)
     if source == "xr":

@@ -116,17 +116,18 @@ def read_episode(path: Path) -> Episode:
         return _read(file, path)
 
 
-def _layout(episode: Episode) -> dict[str, object]:
+def _layout(episode: Episode, sized: bool) -> dict[str, object]:
     shapes = {name: video.shape for name, video in episode.cameras.items()}
-    return {"arm": episode.labels, "joint_names": sorted(episode.names), "cameras": shapes}
+    return {"arm": episode.labels, "joint_names": sorted(episode.names), "cameras": shapes if sized else sorted(shapes)}
 
 
-def alike(episodes: Sequence[Episode]) -> list[Episode]:
+def alike(episodes: Sequence[Episode], same_image_size: bool) -> list[Episode]:
     """The episodes with their columns in the order of the first. They must all come from one setup."""
     first = episodes[0]
+    layout = _layout(first, same_image_size)
     for episode in episodes:
-        for (field, own), expected in zip(_layout(episode).items(), _layout(first).values(), strict=True):
-            if own != expected:
+        for field, own in _layout(episode, same_image_size).items():
+            if own != (expected := layout[field]):
                 raise InputError(
                     f"{episode.path}: {field}: {own} differs from {expected} in {first.path.name}; "
                     "keep each setup in a folder of its own"

@@ -84,7 +84,7 @@ def _samples(options: ExportOptions) -> list[Sample]:
     default = LOOK_AHEAD_FRAMES if options.action == "state" else 0
     frames = default if options.look_ahead is None else options.look_ahead
     samples = []
-    for episode in alike(episodes):
+    for episode in alike(episodes, same_image_size=True):
         actions = look_ahead(episode.states if options.action == "state" else episode.commands, frames)
         samples.append(Sample(episode, episode.states.astype(np.float32), actions.astype(np.float32)))
     return samples

@@ -13,6 +13,7 @@ from assets.errors import InputError, suggest
 from assets.schema import Array
 from hw.openpi import PolicyClient, PolicyError
 from twin.cameras import MATCH_S, Cameras
+from twin.cameras.ring import Ring
 from twin.cycle import Input, Request, State, Tick
 from twin.policy.chunks import Aligned, Chase, Follower, GripperSwitch, due_times_s
 from twin.policy.messages import Messages
@@ -27,8 +28,8 @@ class PolicyInput(Input):
 
     source = "policy"
 
-    def __init__(self, session: Session, cameras: Cameras, messages: Messages, client: PolicyClient) -> None:
-        self._session, self._cameras, self._messages, self._client = session, cameras, messages, client
+    def __init__(self, session: Session, rings: dict[str, Ring], messages: Messages, client: PolicyClient) -> None:
+        self._session, self._rings, self._messages, self._client = session, rings, messages, client
         self._settings = settings = session.rig.policy
         self._task = session.env.world.task if session.env.world else None
         self._splits = np.cumsum([len(arm.robot.joints) + 1 for arm in session.arms.values()])[:-1]
@@ -75,7 +76,7 @@ class PolicyInput(Input):
             self._warm = True
         if now_s > self._expires_s:
             raise PolicyError("the chunk expired before the next one came; speed up inference, or send longer chunks")
-        has_frames = all(self._cameras.rings[name].newest_s() > -math.inf for name in settings.image_keys)
+        has_frames = all(ring.newest_s() > -math.inf for ring in self._rings.values())
         if self._pending is None and now_s >= self._next_ask_s and has_frames:
             self._asked_s = now_s
             self._next_ask_s = max(self._next_ask_s, now_s - self._session.rig.dt_s) + 1 / settings.rate_hz
@@ -84,10 +85,9 @@ class PolicyInput(Input):
 
     def _ask(self, history: Sequence[tuple[float, Array]], timeout_s: float) -> tuple[Array, Array]:
         """In the thread. The observation is of the newest moment that every camera has reached."""
-        rings = {name: self._cameras.rings[name] for name in self._settings.image_keys}
-        reached_s = min((ring.newest_s() for ring in rings.values()), default=history[-1][0])
+        reached_s = min((ring.newest_s() for ring in self._rings.values()), default=history[-1][0])
         observed_s, state = min(history, key=lambda entry: abs(entry[0] - reached_s))
-        frames = {name: ring.nearest(observed_s) for name, ring in rings.items()}
+        frames = {name: ring.nearest(observed_s) for name, ring in self._rings.items()}
         if any(abs(frame.time_s - observed_s) > MATCH_S for frame in frames.values()):
             raise PolicyError(f"a camera is {history[-1][0] - reached_s:.1f} s behind the arm")
         images = {name: frame.rgb for name, frame in frames.items()}
@@ -121,11 +121,11 @@ class PolicyInput(Input):
 
 
 def open_input(session: Session) -> Input:
-    rig, cameras = session.rig, session.cameras
-    assert session.options.policy and isinstance(cameras, Cameras), "the runner has seen to both"
+    assert session.options.policy, "the runner has seen to it"
+    rig, rings = session.rig, session.cameras.rings if isinstance(session.cameras, Cameras) else {}
     for name in rig.policy.image_keys:
-        if name not in cameras.names:
-            raise InputError(f"{rig.source}: policy.image_keys: no camera '{name}'; {suggest(name, cameras.names)}")
+        if name not in rings:
+            raise InputError(f"{rig.source}: policy.image_keys: no camera '{name}'; {suggest(name, rings)}")
     messages = Messages(rig, [arm.robot.joints for arm in session.arms.values()])
     client = PolicyClient(session.options.policy, os.environ.get(API_KEY_VARIABLE))
     names = client.metadata.get("joint_names", messages.joint_names)
@@ -135,4 +135,4 @@ def open_input(session: Session) -> Input:
             f"{rig.source}: policy.joint_order: the server's joints are {names!r:.300}, not {messages.joint_names}; "
             "give that order, and the rig and --arm that it was trained for"
         )
-    return PolicyInput(session, cameras, messages, client)
+    return PolicyInput(session, {name: rings[name] for name in rig.policy.image_keys}, messages, client)

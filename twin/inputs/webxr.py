@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from assets.errors import InputError
-from hw.address import LOOPBACK_NAMES, headset_address
+from hw.address import LOOPBACK_NAMES, headset_address, listening
 from hw.webxr import certificate
 from hw.xr import Reader
 from twin.cycle import Input, Request, Tick
@@ -39,13 +39,8 @@ def parse_endpoint(device: str) -> Endpoint:
 
 class WebXrInput(HeadsetInput):
     def __init__(self, session: Session, endpoint: Endpoint) -> None:
-        try:
+        with listening("--device", endpoint.host, endpoint.port):
             listener = socket.create_server((endpoint.host, endpoint.port))
-        except (OSError, TypeError) as error:
-            raise InputError(
-                f"--device: cannot listen on {endpoint.host}:{endpoint.port} ({error}); "
-                "give an address of this machine and a free port, or port 0"
-            ) from error
         host = socket.gethostname().lower() if endpoint.host == "0.0.0.0" else endpoint.host
         token = key_file = None
         self.url = f"http://{host}:{listener.getsockname()[1]}/"

@@ -30,7 +30,7 @@ def _demonstrations(folder: Path) -> list[Episode]:
             episodes.append(episode)
     if not episodes:
         raise InputError(f"{folder}: every episode failed its task; record some that succeed")
-    return alike(episodes)
+    return alike(episodes, same_image_size=False)
 
 
 class StandIn:

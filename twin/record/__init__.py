@@ -133,9 +133,9 @@ class Recorder(Observer):
             self._writer.close(kill=True)
             return
         with self._reporting_failure(), contextlib.closing(self._writer):
-            if self.recording:
+            if self.recording and self._last:
                 # The run's last cycle takes the last row, so that a replay ends where the run did.
-                self._end_take("save", self._outcome(), self._last and row_values(self._last, self._arms))
+                self._end_take("save", self._outcome(), row_values(self._last, self._arms))
             self._writer.send(("close",))
             for message in iter(self._writer.receive, None):
                 self._hear(message)

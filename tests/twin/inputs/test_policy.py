@@ -172,3 +172,18 @@ def test_a_server_that_names_another_joint_order_is_refused():
 def test_an_unknown_camera_is_refused():
     with pytest.raises(InputError, match="did you mean 'cam_high'"):
         follow(turning, image_keys={"cam_hi": "image"})
+
+
+def test_a_policy_of_the_state_alone_needs_no_camera():
+    off = {name: {"enabled": False} for name in ("cam_high", "cam_wrist")}
+    rig = load_rig("default", {"cameras": off, "policy": {"image_keys": {}, "timeout_s": 10}})
+    requests = []
+
+    def infer(request):
+        requests.append(request)
+        return {"actions": np.tile(request["observation/state"], (500, 1))}
+
+    with serving(infer, {}, "127.0.0.1", 0) as address:
+        summary = run(RunOptions(policy=address, duration=1), rig)
+    assert (summary.exit_code, set(requests[0])) == (0, {"observation/state", "prompt"})
+    assert summary.arms["right"].commands

@@ -3,6 +3,7 @@ import json
 import signal
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -95,3 +96,12 @@ def test_a_recorded_pick_is_served_and_followed(serve, capsys):
     assert attempt.source == "policy"
     assert distances_rad.argmin() > 15
     assert distances_rad.min() < 0.1
+
+
+def test_episodes_of_two_image_sizes_are_served_together():
+    for _ in range(2):
+        with Studio(Path("demos")) as studio:
+            studio.take(20)
+    with h5py.File("demos/episode_1.hdf5", "a") as file:
+        file["cameras/cam_high"].attrs["shape"] = (96, 128, 3)
+    assert StandIn(Path("demos"), load_rig("default"), 10).episode_count == 2

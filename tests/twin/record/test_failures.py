@@ -51,7 +51,7 @@ def recovered_numbers():
 def test_an_interrupted_take_enters_a_dataset_only_after_recover(take, caplog, capsys):
     assert export.main([str(TAKES), "--out", "before"]) == 0
     assert "Left out 1 interrupted take" in caplog.text
-    assert "1 episodes" in capsys.readouterr().out
+    assert "1 episode," in capsys.readouterr().out
     seen = recovered_numbers()
     assert seen == list(range(len(seen)))
     assert len(seen) >= 75
