@@ -104,6 +104,11 @@ def test_the_first_joint_on_its_acceleration_limit_is_named():
     assert limiter.bound_by(limiter.low_rad_s * [0, 1, 0, 1, 0, 0, 0]) == "joint 2 acceleration"
 
 
+def test_earlier_commands_are_recalled_as_far_back_as_the_start():
+    commands, limiter = follow([1.0] * 3, start=0.2)
+    assert np.array_equal([limiter.sent_rad(age) for age in (0, 2, 50)], commands[[3, 1, 0]])
+
+
 def test_the_stricter_limit_wins():
     limits = {"speed_deg_s": [400] * 6 + [90], "upper_deg": [170, 200, 170, 130, 170, 120, 90]}
     rig = joint_limits(load_rig("default", {"arms": {"right": {"limits": limits}}}).arm("right"), 0.5)
