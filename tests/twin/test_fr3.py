@@ -93,10 +93,14 @@ def test_the_holds_pass():
         assert within_tolerance(replay(env, solver, hold.scenario).errors()[hold.checks]).all(), hold.scenario.path
 
 
-@pytest.mark.parametrize("by_m", [[0.2, 0.3, 0], [0.6, 0.3, 0.3]], ids=["in reach", "out of reach"])
-def test_a_jump_that_takes_all_the_acceleration_leaves_no_swing(by_m):
+@pytest.mark.parametrize(
+    ("by_m", "servo"),
+    [([0.2, 0.3, 0], "ideal"), ([0.3, 0, 0], "ideal"), ([0.3, 0, 0], "fast"), ([0.6, 0.3, 0.3], "ideal")],
+    ids=["in reach", "far", "far and delayed", "out of reach"],
+)
+def test_a_jump_that_takes_all_the_acceleration_leaves_no_swing(by_m, servo):
     Path("jump.yaml").write_text(f"steps: [{{move: {{by_m: {by_m}, seconds: 0.05}}}}, {{hold: 4}}]")
-    env = ArmEnv(rig="fr3")
+    env = ArmEnv(rig="fr3", servo=servo)
     played = replay(env, make_solver("predictive", env, "right"), load_scenario("jump.yaml", env.rig, "right"))
     assert np.ptp(played.tcp_poses[-70:, :3], axis=0).max() < 0.005
 

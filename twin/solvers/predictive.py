@@ -144,7 +144,12 @@ class PredictiveSolver(Solver):
         planned = (rows @ self._guess.ravel()).reshape(NODES, 6)
         self._error_offsets[:] = errors * self._offsets_by_error - planned
         self._speed_offsets[:] = self._weak_by_block @ (limiter.velocity_rad_s - activity * self._posture_rad_s)
-        low_rad_s, high_rad_s, elbow_held = self._set_bounds(limiter)
+        # The plan gets the acceleration that the damper leaves.
+        from_rad_s, outward_rad_s = limiter.velocity_rad_s, limiter.outward_rad_s
+        if damper:
+            from_rad_s = from_rad_s + damper.step(modelled_rad, arm.measured_rad, error_m, limiter.limits)
+            outward_rad_s = np.array([-from_rad_s, from_rad_s])
+        low_rad_s, high_rad_s, elbow_held = self._set_bounds(limiter, outward_rad_s)
         near = self._avoidance.rows(arms, activity) if self._avoidance else None
         if near or self._was_near:
             matrix, offsets = (
@@ -159,10 +164,8 @@ class PredictiveSolver(Solver):
         self._plan = plan.reshape(BLOCKS, -1).copy()
         # A blocked plan keeps changing its mind about how to get round, and is no guide.
         self._guess[:] = self._plan * (0.0 if self._blocked_s > BLOCKED_S else PLAN_TRUST)
-        wanted_rad_s = limiter.velocity_rad_s + self._plan[0] * self._first_step_s
+        wanted_rad_s = from_rad_s + self._plan[0] * self._first_step_s
         self.limiting = self._cause(limiter, wanted_rad_s, near, elbow_held and error_m > 0.005)
-        if damper:
-            wanted_rad_s += damper.step(modelled_rad, arm.measured_rad, error_m)
         command_rad: Array = (
             limiter.position_rad + np.minimum(np.maximum(wanted_rad_s, low_rad_s), high_rad_s) * self._dt_s
         )
@@ -203,7 +206,7 @@ class PredictiveSolver(Solver):
         self._settling = min(2 * self._settling + 0.01, 2.0) if stalled else self._settling / 4
         return float(RESIDUAL_DAMPING * residual_m * (self._blocked_s > BLOCKED_S) + self._settling)
 
-    def _set_bounds(self, limiter: JointLimiter) -> tuple[Array, Array, bool]:
+    def _set_bounds(self, limiter: JointLimiter, outward_rad_s: Array) -> tuple[Array, Array, bool]:
         """Returns the guard's box for this cycle with the elbow's floor in it, and whether the elbow is there."""
         bounds, box_rad_s, cap_rad_s = self._bounds, limiter.box_rad_s, limiter.cap_rad_s
         room_rad = self._elbow_side * (limiter.position_rad.item(ELBOW) - self._straight_rad) - ELBOW_BEND_RAD
@@ -214,7 +217,7 @@ class PredictiveSolver(Solver):
             cap = min(math.sqrt(braking_rad_s2 * room_rad), room_rad / (4 * self._dt_s), cap_rad_s[side, ELBOW])
             cap_rad_s[side, ELBOW] = cap
             box_rad_s[side, ELBOW] = max(min(box_rad_s[side, ELBOW], cap), -box_rad_s[1 - side, ELBOW])
-        inward_rad_s = 1e-10 - limiter.outward_rad_s
+        inward_rad_s = 1e-10 - outward_rad_s
         bounds[:, 0] = (box_rad_s + inward_rad_s) / self._dt_s
         bounds[:, 1:BLOCKS] = (np.maximum(cap_rad_s, box_rad_s) + inward_rad_s)[:, None]
         return -box_rad_s[0], box_rad_s[1], room_rad < 0.01
