@@ -99,7 +99,9 @@ class _Run:
             return observer
 
         cameras = importlib.import_module("twin.cameras").open_cameras(session) if options.cameras else None
-        session.cameras = cameras and opened(cameras)
+        if cameras:
+            opened(cameras)
+            session.rings = cameras.rings
         if options.view:
             session.view = opened(importlib.import_module("twin.view").open_view(session))
         source = source or importlib.import_module(f"twin.inputs.{options.input}").open_input(session)
@@ -121,7 +123,7 @@ class _Run:
             if start_rad:
                 preflight.reach_start(session, start_rad)
         status = opened(Status()) if sys.stderr.isatty() else None
-        observers = (session.cameras, recorder, trace, session.view, self.tally, status, *extra)
+        observers = (cameras, recorder, trace, session.view, self.tally, status, *extra)
         return core, source, [observer for observer in observers if observer]
 
     def take_over(self, closing: contextlib.ExitStack) -> Callable[[], str]:

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, field
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
 from assets.rig import ArmConfig, Rig
 from envs.env import ArmEnv
 from twin.cycle import Event, Observer
 from twin.options import RunOptions
+
+if TYPE_CHECKING:
+    from twin.cameras.ring import Ring
 
 
 @dataclass
@@ -17,5 +21,5 @@ class Session:
     env: ArmEnv
     wall_clock: bool
     events: SimpleQueue[Event] = field(default_factory=SimpleQueue)  # Any thread may put; the loop hands them on.
-    cameras: Observer | None = None
+    rings: dict[str, "Ring"] = field(default_factory=dict)  # The frames of each camera that runs.
     view: Observer | None = None

@@ -12,7 +12,7 @@ import numpy as np
 from assets.errors import InputError, suggest
 from assets.schema import Array
 from hw.openpi import PolicyClient, PolicyError
-from twin.cameras import MATCH_S, Cameras
+from twin.cameras import MATCH_S
 from twin.cameras.ring import Ring
 from twin.cycle import Input, Request, State, Tick
 from twin.policy.chunks import Aligned, Chase, Follower, GripperSwitch, due_times_s
@@ -122,7 +122,7 @@ class PolicyInput(Input):
 
 def open_input(session: Session) -> Input:
     assert session.options.policy, "the runner has seen to it"
-    rig, rings = session.rig, session.cameras.rings if isinstance(session.cameras, Cameras) else {}
+    rig, rings = session.rig, session.rings
     for name in rig.policy.image_keys:
         if name not in rings:
             raise InputError(f"{rig.source}: policy.image_keys: no camera '{name}'; {suggest(name, rings)}")

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from assets.errors import InputError, RunError
 from assets.rig import ArmConfig
-from twin.cameras import Cameras
 from twin.cameras.matching import FrameClock
 from twin.cameras.ring import SLOTS, Ring
 from twin.cycle import Cycle, Event, Input, Observer
@@ -144,7 +143,7 @@ class Recorder(Observer):
 def open_recorder(session: Session, source: Input) -> Recorder:
     options = session.options
     assert options.record is not None
-    rings = session.cameras.rings if isinstance(session.cameras, Cameras) else {}
+    rings = session.rings
     # Found out now, since HDF5 would refuse it only when the take is saved.
     if re.search("[\0\ud800-\udfff]", options.prompt):
         raise InputError("--prompt: holds bytes that are not text; type it in a UTF-8 terminal")
