@@ -24,11 +24,7 @@ from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
 from envs.env import ArmEnv
 from envs.plant import Pacer
-from experiments.holds import (
-    bundled_holds,
-    random_holds,
-    within_tolerance,
-)
+from experiments.holds import bundled_holds, random_holds, within_tolerance
 from experiments.measuring import lateness, report, served, write_circles
 from experiments.replay import errors_mm_deg
 from hw.realman.link import Link

@@ -13,11 +13,7 @@ from assets.rig import Rig
 from envs.env import ArmEnv
 from experiments.benchmark.peers import OURS, Setting, settings
 from experiments.benchmark.stops import Stops, measure_stops
-from experiments.holds import (
-    bundled_holds,
-    random_holds,
-    within_tolerance,
-)
+from experiments.holds import bundled_holds, random_holds, within_tolerance
 from experiments.replay import replay
 from twin.scenario import Scenario
 from twin.solvers import Solver

@@ -13,11 +13,7 @@ from assets.errors import RunError
 from assets.poses import pose_error
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
-from experiments.holds import (
-    bundled_holds,
-    random_holds,
-    within_tolerance,
-)
+from experiments.holds import bundled_holds, random_holds, within_tolerance
 from experiments.replay import replay
 from hw.emulators.camera import CameraServer
 from hw.openpi import serving
