@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
-from assets.errors import InputError, suggest
+from assets.base.errors import InputError, suggest
+from assets.base.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
 from assets.robot import Robot, Tool
-from assets.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
 from assets.servo import SERVO_PRESETS, Servo
 from assets.settings.cameras import Cameras
 from assets.settings.franky import FrankySettings

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from assets.errors import InputError, suggest
+from assets.base.errors import InputError, suggest
+from assets.base.yaml_file import read_yaml, validate
 from assets.rig import ArmConfig, Rig
 from assets.servo import SERVO_PRESETS, Servo
-from assets.yaml_file import read_yaml, validate
 
 ASSETS = Path(__file__).parent
 LOCAL_RIG = Path("rig.yaml")

@@ -11,9 +11,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from assets.errors import InputError, suggest
-from assets.extras import install_line
-from assets.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
+from assets.base.errors import InputError, suggest
+from assets.base.extras import install_line
+from assets.base.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
 from assets.settings.gripper import GripperSettings
 
 MAX_URDF_BYTES = 5_000_000

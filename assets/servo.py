@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import field_validator
 
-from assets.schema import PerJoint, Section
+from assets.base.schema import PerJoint, Section
 
 ServoName = Literal["ideal", "fast", "slow"]
 MAX_SERVO_TIME_S = 2.0

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from assets.schema import Array
-from envs.limits import JointLimiter
+from assets.base.schema import Array
+from envs.safety.limits import JointLimiter
 from hw.arm import ArmError, Feedback
 
 REST_RAD_S = math.radians(15)

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple, get_args
 import gymnasium
 import numpy as np
 
-from assets.errors import InputError, suggest
+from assets.base.errors import InputError, suggest
+from assets.base.schema import Array
 from assets.rig import Backend, Rig
 from assets.rig_file import check_start, load_rig
-from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
 from envs.arm_state import ArmState
-from envs.guard import Guard
-from envs.limits import JointLimiter, joint_limits, stricter
 from envs.plant import Pacer, Plant
-from envs.sim import World
+from envs.safety.guard import Guard
+from envs.safety.limits import JointLimiter, joint_limits, stricter
+from envs.sim.world import World
 from envs.tasks import make_task
 from hw.arm import ArmError
 
@@ -317,7 +317,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         """The picture of the rig's first camera."""
         if self.render_mode is None or self.world is None:
             return None
-        from envs.cameras import Renderer
+        from envs.sim.cameras import Renderer
 
         self._renderer = self._renderer or Renderer(self.world.model, self.rig, list(self.configs)[-1])
         return self._renderer.render(self.world.data, next(iter(self.rig.cameras)))

@@ -7,9 +7,9 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
-from assets.errors import InputError, refuse
+from assets.base.errors import InputError, refuse
 from assets.rig import Backend, Rig
-from envs.watched_arm import WatchedArm
+from envs.safety.watched_arm import WatchedArm
 from hw.address import per_arm, split_host
 from hw.arm import ArmError
 from hw.real_arm import RealArm

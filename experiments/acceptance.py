@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from rich.table import Table
 
-from assets.errors import check_range
+from assets.base.errors import check_range
+from assets.base.schema import Array
 from assets.rig import HARDWARE_SPEED_SCALE
 from assets.rig_file import load_rig
-from assets.schema import Array
 from envs.env import ArmEnv
 from experiments.holds import (
     ORIENTATION_TOLERANCE_DEG,

@@ -13,9 +13,9 @@ from typing import Literal
 
 import numpy as np
 
-from assets.errors import check_range
+from assets.base.errors import check_range
+from assets.base.schema import Array
 from assets.rig_file import load_rig
-from assets.schema import Array
 from experiments.bench_report import write_minimal_episode
 from experiments.hand_motions import hand_motions
 from experiments.measuring import peak_mb, report, server, timed, write_circles, write_laps

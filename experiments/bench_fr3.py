@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from assets.errors import check_range
+from assets.base.errors import check_range
+from assets.base.schema import Array
 from assets.rig import Backend
 from assets.rig_file import load_rig
-from assets.schema import Array
 from assets.settings.gello import Baud
 from experiments.measuring import lateness, report, served
 from hw.emulators.gello import GelloEmulator

@@ -16,12 +16,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from assets.errors import RunError, check_range
-from assets.extras import import_extra
-from assets.poses import displace
+from assets.base.errors import RunError, check_range
+from assets.base.extras import import_extra
+from assets.base.poses import displace
+from assets.base.schema import Array
 from assets.rig import Rig
 from assets.rig_file import load_rig
-from assets.schema import Array
 from envs.env import ArmEnv
 from hw.emulators.xr import PcService, State, headset_state
 from hw.xr import Controller, Lost, Sample

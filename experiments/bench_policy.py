@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from assets.errors import RunError, check_range
+from assets.base.errors import RunError, check_range
 from experiments.measuring import served, timed
 from hw.openpi import Message, serving
 from twin.cli import command

@@ -16,11 +16,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from assets.errors import check_range
-from assets.poses import pose_error
+from assets.base.errors import check_range
+from assets.base.poses import pose_error
+from assets.base.schema import Array
 from assets.rig import Rig
 from assets.rig_file import load_rig
-from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
 from envs.env import ArmEnv
 from envs.plant import Pacer

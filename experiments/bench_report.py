@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from assets.errors import check_range
+from assets.base.errors import check_range
 from assets.rig_file import load_rig
 from experiments.ik_comparison import methods
 from experiments.ik_comparison.replay import replay

@@ -8,8 +8,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from assets.errors import InputError, RunError, check_range
-from assets.extras import import_extra
+from assets.base.errors import InputError, RunError, check_range
+from assets.base.extras import import_extra
 from experiments.measuring import command_line, lateness, report, write_circles
 from twin.cli import command
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assets.poses import displace
+from assets.base.poses import displace
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
-from envs.collisions import CollisionModel
-from envs.kinematics import Kinematics
-from envs.limits import joint_limits
+from envs.model.kinematics import Kinematics
+from envs.safety.collisions import CollisionModel
+from envs.safety.limits import joint_limits
 from twin.motion import Motion
 from twin.scenario import Scenario
 from twin.script import minimum_jerk

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
-from envs.collisions import CollisionModel
-from envs.kinematics import Kinematics
-from envs.limits import joint_limits
+from envs.model.kinematics import Kinematics
+from envs.safety.collisions import CollisionModel
+from envs.safety.limits import joint_limits
 from twin.motion import Motion
 from twin.scenario import Scenario, bundled_scenarios, load_scenario
 from twin.script import smooth_progress

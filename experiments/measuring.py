@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assets.errors import RunError
-from assets.schema import Array
+from assets.base.errors import RunError
+from assets.base.schema import Array
 from twin.pose_csv import COLUMNS
 
 MAX_LATE_SHARE = 0.001

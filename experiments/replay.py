@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assets.poses import pose_error
-from assets.schema import Array
+from assets.base.poses import pose_error
+from assets.base.schema import Array
 from envs.env import ArmEnv
 from twin.core import Core
 from twin.inputs.scenario import ScenarioInput

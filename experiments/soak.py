@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from assets.poses import compose, displace, inverse
+from assets.base.poses import compose, displace, inverse
+from assets.base.schema import Array
 from assets.rig_file import load_rig
-from assets.schema import Array
 from envs.env import ArmEnv
 from twin.cli import command
 from twin.core import Core

@@ -5,7 +5,7 @@ import ipaddress
 import re
 from collections.abc import Collection, Iterator
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 

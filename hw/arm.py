@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from assets.errors import RunError
-from assets.schema import Array
+from assets.base.errors import RunError
+from assets.base.schema import Array
 
 
 class ArmError(RunError):

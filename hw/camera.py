@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import av
 from av.video.reformatter import VideoReformatter
 
-from assets.errors import RunError
+from assets.base.errors import RunError
 from assets.settings.cameras import CameraSettings, Image
 
 MAX_DRIFT = 1e-3  # Ten times what two quartz clocks differ by.

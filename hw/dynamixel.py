@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from assets.errors import InputError, RunError
-from assets.extras import import_extra
-from assets.schema import Array
+from assets.base.errors import InputError, RunError
+from assets.base.extras import import_extra
+from assets.base.schema import Array
 
 RAD_PER_PULSE = 2 * math.pi / 4096
 # Registers, as address and size.

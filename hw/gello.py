@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.base.errors import InputError
+from assets.base.schema import Array
 from assets.rig import Rig
 from assets.rig_file import joint_range_deg
-from assets.schema import Array
 from assets.settings.gello import LeaderHold
 from hw.dynamixel import PORT_ERRORS, Bus, ServoError
 

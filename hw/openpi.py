@@ -20,7 +20,7 @@ from websockets.sync.client import connect
 from websockets.sync.server import ServerConnection, serve
 from websockets.uri import parse_uri
 
-from assets.errors import InputError, RunError
+from assets.base.errors import InputError, RunError
 from hw.address import listening
 
 MAX_REPLY_BYTES = 1_000_000  # Hundreds of times a usual chunk.

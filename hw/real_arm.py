@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from hw.arm import Arm, ArmError, Feedback
 
 MAX_STEP_DEG = 10.0  # A RealMan joint ignores a larger step, and the guard never asks for one.

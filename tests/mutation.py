@@ -11,8 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 TESTS = {
     "twin/supervisor.py": "tests/twin/test_supervisor.py",
-    "envs/limits.py": "tests/envs/test_limits.py",
-    "envs/guard.py": "tests/envs/test_guard.py",
+    "envs/safety/limits.py": "tests/envs/test_limits.py",
+    "envs/safety/guard.py": "tests/envs/test_guard.py",
 }
 QUICK = "not hostile and not vendors"
 SHORTCUT = "# shortcut"  # Marks a branch that only saves time, so that no test can tell when it is gone.

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import tyro
 
-from assets.errors import InputError, RunError
+from assets.base.errors import InputError, RunError
 
 Options = TypeVar("Options")
 

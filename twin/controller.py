@@ -4,11 +4,11 @@ import logging
 import math
 from collections.abc import Callable, Mapping
 
-from assets.poses import normalised
+from assets.base.poses import normalised
+from assets.base.schema import Array
 from assets.rig import ArmConfig, Rig
-from assets.schema import Array
 from envs.arm_state import ArmState
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from twin.cycle import ArmCycle, ArmView, Request, State
 from twin.solvers import Solver
 from twin.solvers.step_check import StepCheck

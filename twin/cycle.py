@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from assets.schema import Array
+from assets.base.schema import Array
 
 
 class State(StrEnum):

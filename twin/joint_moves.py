@@ -5,8 +5,8 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from assets.errors import RunError
-from assets.schema import Array
+from assets.base.errors import RunError
+from assets.base.schema import Array
 from envs.env import ArmEnv
 from twin.core import Core
 from twin.cycle import Cycle, Event, Input, Request, State, Tick

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from assets.poses import interpolate
-from assets.schema import Array
+from assets.base.poses import interpolate
+from assets.base.schema import Array
 
 MAX_DURATION_S = 4 * 3600.0
 

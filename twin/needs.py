@@ -1,7 +1,7 @@
 """What a run needs of the install, the rig and its options, as far as that shows before anything is opened."""
 
-from assets.errors import InputError
-from assets.extras import missing_extras
+from assets.base.errors import InputError
+from assets.base.extras import missing_extras
 from assets.rig import Rig
 from hw.address import per_arm
 from hw.gello import Assembly

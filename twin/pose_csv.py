@@ -11,8 +11,8 @@ from typing import TextIO
 
 import numpy as np
 
-from assets.errors import InputError
-from assets.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
+from assets.base.errors import InputError
+from assets.base.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
 from twin.motion import MAX_DURATION_S, Motion
 
 COLUMNS = ("t", "x", "y", "z", "qx", "qy", "qz", "qw")

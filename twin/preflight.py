@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from assets.errors import InputError, RunError
-from assets.poses import pose_error
+from assets.base.errors import InputError, RunError
+from assets.base.poses import pose_error
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from envs.env import ArmEnv
 from envs.hardware import resolve_hosts
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from twin.cli import confirm
 from twin.cycle import Tick
 from twin.joint_moves import START_TOLERANCE_DEG, measure, run_plan

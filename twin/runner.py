@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from assets.errors import InputError, RunError, refuse
+from assets.base.errors import InputError, RunError, refuse
 from assets.rig import Rig
 from assets.rig_file import load_rig
 from envs.env import ArmEnv

@@ -8,15 +8,15 @@ import numpy as np
 from pydantic import Field, model_validator
 
 import scenarios
-from assets.errors import InputError, suggest
-from assets.poses import inverse, pose_error, transform
+from assets.base.errors import InputError, suggest
+from assets.base.poses import inverse, pose_error, transform
+from assets.base.schema import Array, Number, Section
+from assets.base.yaml_file import read_yaml, validate
 from assets.rig import ArmConfig, Rig
 from assets.rig_file import check_start
-from assets.schema import Array, Number, Section
-from assets.yaml_file import read_yaml, validate
-from envs.collisions import CollisionModel
-from envs.kinematics import Kinematics
-from envs.limits import joint_limits
+from envs.model.kinematics import Kinematics
+from envs.safety.collisions import CollisionModel
+from envs.safety.limits import joint_limits
 from twin.motion import MAX_DURATION_S, Motion
 from twin.pose_csv import read_pose_csv
 from twin.script import Cue, Step, play_script

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from assets.poses import displace, interpolate
-from assets.schema import MAX_POSITION_M, Array, Fraction, Number, Pose, Positive, Section
-from envs.sim import ArmFault
+from assets.base.poses import displace, interpolate
+from assets.base.schema import MAX_POSITION_M, Array, Fraction, Number, Pose, Positive, Section
+from envs.sim.world import ArmFault
 from twin.motion import MAX_DURATION_S, Motion
 
 Seconds = Annotated[Positive, Field(le=MAX_DURATION_S)]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from logging.handlers import QueueHandler, QueueListener
 from queue import SimpleQueue
 
-from assets.poses import pose_error
+from assets.base.poses import pose_error
 from twin.cycle import Cycle, Observer, State
 
 REFRESH_S = 0.2

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from assets.poses import pose_error
-from assets.schema import Array
+from assets.base.poses import pose_error
+from assets.base.schema import Array
 from envs.env import ArmEnv, Stop
 from twin.cycle import ArmCycle, Cycle, Observer, State
 

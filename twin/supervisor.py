@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from assets.schema import QUATERNION_NORM_TOLERANCE
+from assets.base.schema import QUATERNION_NORM_TOLERANCE
 from twin.cycle import Request, State
 
 RELEASED = "grip released"

@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from assets.errors import InputError
-from assets.schema import Array
+from assets.base.errors import InputError
+from assets.base.schema import Array
 from envs.env import ArmEnv
 from twin.core import Core
 from twin.cycle import Request, State

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from assets.poses import displace, plain_difference
+from assets.base.poses import displace, plain_difference
+from assets.base.schema import Array
 from assets.rig import Workspace
-from assets.schema import Array
 
 
 class TcpLimiter:

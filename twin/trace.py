@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from assets.errors import InputError, RunError
-from assets.schema import Array
+from assets.base.errors import InputError, RunError
+from assets.base.schema import Array
 from twin.cycle import Cycle, Observer
 from twin.pose_csv import COLUMNS
 

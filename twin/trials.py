@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from assets.errors import check_range
+from assets.base.errors import check_range
 from assets.servo import ServoName
 from twin.cli import command
 from twin.options import RunOptions

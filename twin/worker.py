@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from assets.errors import InputError, RunError
+from assets.base.errors import InputError, RunError
 from hw.child import start_module
 
 NICENESS = 5

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, StringConstraints, model_validator
 
-from assets.schema import NonNegative, Positive, Section, Vector3
+from assets.base.schema import NonNegative, Positive, Section, Vector3
 
 Image = NDArray[np.uint8]  # Height x width x RGB.
 Pixels = Annotated[int, Field(ge=16, le=1920, multiple_of=2)]  # Video stores colour once for two by two pixels.

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from assets.schema import Positive, Section
+from assets.base.schema import Positive, Section
 
 
 class FrankySettings(Section):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from assets.schema import NonNegative, Number, Positive, Section
+from assets.base.schema import NonNegative, Number, Positive, Section
 
 # The XL330's rates, without 9600: there one sample takes longer than the input timeout.
 Baud = Literal[57_600, 115_200, 1_000_000, 2_000_000, 3_000_000, 4_000_000]

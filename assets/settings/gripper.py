@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from assets.schema import Positive, Section
+from assets.base.schema import Positive, Section
 
 Share = Annotated[Positive, Field(le=1)]
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from assets.schema import Array, NonNegative, Positive, Section
+from assets.base.schema import Array, NonNegative, Positive, Section
 
 Direction = Literal["forward", "back", "left", "right", "up", "down"]
 # Headsets track with x to the right, y up and z backward.

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StrictInt
 
-from assets.schema import NonNegative, Number, Positive, Section
+from assets.base.schema import NonNegative, Number, Positive, Section
 
 # A key of the request. A list nests: [images, cam_high] is request["images"]["cam_high"].
 Key = Annotated[

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from assets.schema import Number, Section
+from assets.base.schema import Number, Section
 
 
 class RealmanSettings(Section):

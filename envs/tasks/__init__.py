@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from assets.errors import InputError, suggest
+from assets.base.errors import InputError, suggest
 from assets.rig import Rig
 from envs.tasks.tomato import Tomato
 

@@ -5,10 +5,10 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from assets.errors import InputError
-from assets.poses import to_matrix
+from assets.base.errors import InputError
+from assets.base.poses import to_matrix
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 
 # Narrower than the width under which a policy's gripper counts as closed.
 RADIUS_M = 0.014

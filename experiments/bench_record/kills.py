@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from assets.errors import RunError
+from assets.base.errors import RunError
 from experiments.bench_record.terminal_run import TerminalRun
 from experiments.measuring import children
 from twin.episodes.format import FPS, MIN_FRAMES

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from assets.errors import RunError
+from assets.base.errors import RunError
 from experiments.measuring import command_line
 from twin.record.folder import ROWS, UNFINISHED
 from twin.record.take import read_header

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from assets.errors import RunError
+from assets.base.errors import RunError
 from assets.rig import Rig
 from twin.cameras.ring import Ring
 from twin.cycle import ArmCycle, Cycle, Event, State

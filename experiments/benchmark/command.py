@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from assets.errors import InputError
-from assets.extras import import_extra
+from assets.base.errors import InputError
+from assets.base.extras import import_extra
 from assets.rig import Rig
 from assets.rig_file import load_rig
 from experiments.benchmark import show

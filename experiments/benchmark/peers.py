@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from assets.extras import import_extra
-from assets.poses import compose, inverse, to_matrix
-from assets.schema import Array
+from assets.base.extras import import_extra
+from assets.base.poses import compose, inverse, to_matrix
+from assets.base.schema import Array
 from envs.arm_state import ArmState
-from envs.collisions import CollisionModel
 from envs.env import ArmEnv
-from envs.kinematics import Kinematics
-from envs.limits import JointLimiter
+from envs.model.kinematics import Kinematics
+from envs.safety.collisions import CollisionModel
+from envs.safety.limits import JointLimiter
 from twin.solvers import Solver, make_solver
 
 OURS = "predictive"

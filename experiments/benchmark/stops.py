@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from envs.env import ArmEnv
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from experiments.holds import within_tolerance
 from experiments.replay import replay
 from twin.motion import Motion

@@ -8,7 +8,7 @@ import numpy as np
 
 from assets.rig import Rig
 from envs.env import ArmEnv
-from envs.limits import JointLimiter
+from envs.safety.limits import JointLimiter
 from experiments.benchmark.peers import OURS, Mink
 from twin.core import Core
 from twin.inputs.scenario import ScenarioInput

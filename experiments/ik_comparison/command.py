@@ -12,8 +12,8 @@ import tyro
 from rich.console import Console
 from rich.progress import Progress
 
-from assets.errors import InputError, RunError, refuse
-from assets.extras import wrong_placo
+from assets.base.errors import InputError, RunError, refuse
+from assets.base.extras import wrong_placo
 from assets.rig_file import load_rig
 from experiments.ik_comparison import tables
 from experiments.ik_comparison.analysis import analyse

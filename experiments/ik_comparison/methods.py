@@ -5,11 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from assets.servo import SERVO_PRESETS
 from envs.arm_state import ArmState
-from envs.limits import JointLimiter
+from envs.safety.limits import JointLimiter
 from hw.arm import Feedback
 from twin.solvers import SolveError
 from twin.solvers.iteration import Iteration

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assets.poses import pose_error
-from assets.schema import Array
-from envs.kinematics import Kinematics
+from assets.base.poses import pose_error
+from assets.base.schema import Array
+from envs.model.kinematics import Kinematics
 from experiments.ik_comparison.trial import Trial
 from twin.solvers.iteration import ORIENTATION_TOLERANCE_RAD, POSITION_TOLERANCE_M
 

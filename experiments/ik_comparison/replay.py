@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assets.errors import InputError
-from assets.schema import Array
-from envs.limits import JointLimiter, joint_limits
+from assets.base.errors import InputError
+from assets.base.schema import Array
+from envs.safety.limits import JointLimiter, joint_limits
 from experiments.ik_comparison import methods
 from experiments.ik_comparison.metrics import TIMINGS, Margin, Metrics, Samples, choose_damping, measure, summarise
 from experiments.ik_comparison.trial import RATE_HZ, Trial

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from experiments.ik_comparison.metrics import Margin, Samples, normalised_error, summarise
 from experiments.ik_comparison.replay import TIMED_REPLAYS, Comparison
 from experiments.ik_comparison.trial import ACCELERATION_DEG_S2, RATE_HZ, SPEED_DEG_S, Trial

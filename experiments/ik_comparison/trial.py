@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.base.errors import InputError
+from assets.base.schema import Array
 from assets.rig import ArmConfig, Collisions, JointSettings, Rig
-from assets.schema import Array
 from twin.episodes import frame_check
 from twin.episodes.reader import Episode, read_episode
 from twin.scenario import load_scenario

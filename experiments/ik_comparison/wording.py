@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from assets.yaml_file import read_yaml
+from assets.base.yaml_file import read_yaml
 
 Language = Literal["zh", "en"]
 Wording = dict[str, Any]

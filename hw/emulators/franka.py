@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any, Literal
 
-from assets.errors import RunError
-from assets.extras import import_extra
+from assets.base.errors import RunError
+from assets.base.extras import import_extra
 
 Fault = Literal["reflex", "user-stop", "silence", "disconnect"]
 TICK_S = 0.001

@@ -11,7 +11,7 @@ import tty
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
-from assets.schema import Array
+from assets.base.schema import Array
 from hw import dynamixel
 from hw.dynamixel import GOAL_POSITION, OPERATING_MODE, PRESENT_POSITION, TORQUE_ENABLE
 

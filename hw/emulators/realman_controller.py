@@ -11,8 +11,8 @@ from typing import Literal
 
 import numpy as np
 
-from assets.poses import compose
-from assets.schema import Array
+from assets.base.poses import compose
+from assets.base.schema import Array
 from hw.arm import Arm
 from hw.emulators.realman_motion import Drives
 from hw.emulators.realman_tool import Message, ToolPort, ack

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from assets.schema import Array
+from assets.base.schema import Array
 from hw.arm import Arm
 from hw.real_arm import MAX_STEP_DEG
 from hw.realman.protocol import MAX_SPEED_DEG_S

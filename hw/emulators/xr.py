@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from assets.extras import import_extra
+from assets.base.extras import import_extra
 from hw.address import listening
 from hw.xr import Controller
 

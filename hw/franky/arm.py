@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from assets.extras import missing_extras
-from assets.poses import compose, inverse
+from assets.base.extras import missing_extras
+from assets.base.poses import compose, inverse
+from assets.base.schema import Array
 from assets.rig import ArmConfig, Rig
-from assets.schema import Array
 from hw.arm import ArmError, Feedback, JointLimits
 from hw.franky.hand import HandLink
 from hw.franky.link import Link

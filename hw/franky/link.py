@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from types import ModuleType
 from typing import Any
 
-from assets.extras import import_extra
+from assets.base.extras import import_extra
 from assets.rig import ArmConfig
 from hw.arm import ArmError
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.schema import Array
 from hw.franky.link import CLEAR, Link
 
 POLL_S = 0.004

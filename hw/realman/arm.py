@@ -9,10 +9,10 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from assets.extras import missing_extras
-from assets.poses import pose_error
+from assets.base.extras import missing_extras
+from assets.base.poses import pose_error
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from hw.arm import ArmError, Feedback, JointLimits
 from hw.real_arm import INSPECTION_S, Finding, Inspection, RealArm, check_step, require_fit
 from hw.realman import checks, settings

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from assets.poses import compose, inverse, to_matrix
+from assets.base.poses import compose, inverse, to_matrix
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from hw.arm import ArmError, JointLimits
 from hw.real_arm import Finding
 from hw.realman.link import Link

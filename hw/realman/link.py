@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from assets.extras import import_extra
+from assets.base.extras import import_extra
 from hw.address import split_host
 from hw.arm import ArmError
 from hw.realman.protocol import PORT

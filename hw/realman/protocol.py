@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pinocchio as pin
 
-from assets.poses import from_matrix, to_matrix
-from assets.schema import Array
+from assets.base.poses import from_matrix, to_matrix
+from assets.base.schema import Array
 
 PORT = 8080
 MAX_SPEED_DEG_S = 180.0  # A joint ignores a passthrough frame that asks for more.

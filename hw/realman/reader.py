@@ -11,8 +11,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from hw.arm import ArmError
 from hw.real_arm import Finding
 from hw.realman.checks import HEALTH_CHECKS

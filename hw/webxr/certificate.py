@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 
 
 def _make(host: str) -> bytes:

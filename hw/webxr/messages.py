@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, ValidationError
 
-from assets.schema import Fraction, Number, Pose, Section
+from assets.base.schema import Fraction, Number, Pose, Section
 from hw.xr import Controller, Sample
 
 MAX_BYTES = 2048

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
-from assets import poses
+from assets.base import poses
 
 RNG = np.random.default_rng(0)
 FIRST, SECOND = np.concatenate(

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 

@@ -9,11 +9,11 @@ import pinocchio as pin
 import placo
 import pytest
 
-from assets.errors import InputError
-from assets.poses import to_matrix
+from assets.base.errors import InputError
+from assets.base.poses import to_matrix
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from tests.vendor import link_meshes
 from twin.options import RunOptions
 from twin.runner import run

@@ -6,10 +6,10 @@ import mujoco
 import numpy as np
 import pytest
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig_file import load_rig
-from envs.cameras import Renderer
 from envs.env import ArmEnv
+from envs.sim.cameras import Renderer
 from tests.recording import needs_egl
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
-from envs.clearance import SIGHT_M, Clearance
-from envs.collisions import CollisionModel
-from envs.guard import FINE_SPACING_M, Guard
-from envs.limits import JointLimiter, joint_limits
+from envs.safety.clearance import SIGHT_M, Clearance
+from envs.safety.collisions import CollisionModel
+from envs.safety.guard import FINE_SPACING_M, Guard
+from envs.safety.limits import JointLimiter, joint_limits
 
 
 def cluttered(base, count, rng):

@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.utils.env_match import check_environments_match
 from scipy import signal
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.env import ArmEnv

@@ -10,9 +10,9 @@ import pytest
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
-from envs.collisions import CollisionModel
-from envs.limits import joint_limits
-from envs.sim import World
+from envs.safety.collisions import CollisionModel
+from envs.safety.limits import joint_limits
+from envs.sim.world import World
 
 RIG = load_rig("fr3")
 ARM = RIG.arm("right")

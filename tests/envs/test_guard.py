@@ -6,10 +6,10 @@ from scipy.spatial import KDTree
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS, Servo
-from envs.collisions import CollisionModel
 from envs.env import ArmEnv, Command
-from envs.guard import Guard
-from envs.limits import JointLimiter, joint_limits
+from envs.safety.collisions import CollisionModel
+from envs.safety.guard import Guard
+from envs.safety.limits import JointLimiter, joint_limits
 from experiments import soak
 from tests.vendor import LINKS, link_meshes
 

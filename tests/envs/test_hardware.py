@@ -6,14 +6,14 @@ import sys
 import numpy as np
 import pytest
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.env import ArmEnv
 from envs.hardware import resolve_hosts
-from envs.limits import JointLimiter, joint_limits
-from envs.servo_model import ServoModel
-from envs.watched_arm import BrakingWatch, ServoEnvelope
+from envs.model.servo_model import ServoModel
+from envs.safety.limits import JointLimiter, joint_limits
+from envs.safety.watched_arm import BrakingWatch, ServoEnvelope
 from hw.arm import ArmError, Feedback
 from tests.hands import until
 from tests.realman import FRAME, HARD_STOP, MOUNTS, SLOW_STOP, rig_with, write_rig

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
-from envs.limits import JointLimiter, joint_limits, stricter
-from envs.servo_model import ServoModel
+from envs.model.servo_model import ServoModel
+from envs.safety.limits import JointLimiter, joint_limits, stricter
 from tests.checks import assert_within_limits
 
 DT = 1 / 90

@@ -8,8 +8,8 @@ import pytest
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.hardware import make_driver
-from envs.limits import JointLimiter, joint_limits, stricter
-from envs.sim import World
+from envs.safety.limits import JointLimiter, joint_limits, stricter
+from envs.sim.world import World
 from hw.arm import ArmError
 
 PATIENCE_S = 30

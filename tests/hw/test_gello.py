@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from hw import dynamixel
 from hw.dynamixel import GOAL_CURRENT, GOAL_POSITION, OPERATING_MODE, RAD_PER_PULSE, TORQUE_ENABLE, Bus
 from hw.emulators.gello import GelloEmulator, status_packet

@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 from websockets.sync.server import serve
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from hw import openpi
 from hw.openpi import PolicyClient, PolicyError, pack, serving, unpack
 

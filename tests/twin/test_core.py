@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assets.poses import displace, pose_error
+from assets.base.poses import displace, pose_error
 from assets.rig import Workspace
 from envs.env import ArmEnv
 from twin.core import Core

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow.parquet
 import pytest
 
-from assets.errors import RunError
-from assets.poses import pose_error
+from assets.base.errors import RunError
+from assets.base.poses import pose_error
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from experiments.holds import bundled_holds, random_holds, within_tolerance

@@ -4,11 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from assets.poses import displace, interpolate, pose_error
+from assets.base.poses import displace, interpolate, pose_error
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.env import ArmEnv
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from experiments.benchmark.stops import measure_stops
 from experiments.hand_motions import hand_motions
 from experiments.holds import random_holds

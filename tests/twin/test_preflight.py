@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from assets.errors import InputError, RunError
+from assets.base.errors import InputError, RunError
 from assets.rig_file import load_rig
 from tests.hands import until
 from tests.realman import FRAME, MOUNTS, rig_with

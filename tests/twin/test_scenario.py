@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from assets.errors import InputError
-from assets.poses import pose_error
+from assets.base.errors import InputError
+from assets.base.poses import pose_error
 from assets.rig_file import load_rig
-from envs.kinematics import Kinematics
-from envs.limits import joint_limits
+from envs.model.kinematics import Kinematics
+from envs.safety.limits import joint_limits
 from twin.motion import Motion
 from twin.scenario import load_scenario
 

@@ -12,9 +12,9 @@ from typing import Any, Literal
 import numpy as np
 import yaml
 
-from assets.errors import InputError, RunError
+from assets.base.errors import InputError, RunError
+from assets.base.schema import Array
 from assets.rig_file import check_start, load_rig
-from assets.schema import Array
 from assets.settings.gello import MIN_TRIGGER_TRAVEL_DEG
 from hw.gello import Assembly, Leader, wrap
 from twin.cli import command, confirm

@@ -10,10 +10,10 @@ from typing import Literal
 import numpy as np
 import yaml
 
-from assets.errors import InputError, RunError, check_range
+from assets.base.errors import InputError, RunError, check_range
+from assets.base.schema import Array
 from assets.rig import Rig
 from assets.rig_file import load_rig
-from assets.schema import Array
 from envs.env import ArmEnv
 from envs.hardware import backend_of, resolve_hosts
 from twin.calibrate.servo_fit import MIN_TRAVEL_DEG, JointFit, Recording, fit_joint, plot_fits

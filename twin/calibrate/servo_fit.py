@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
-from assets.schema import Array
+from assets.base.schema import Array
 from assets.servo import MAX_SERVO_TIME_S
 
 GRID_S = 0.002

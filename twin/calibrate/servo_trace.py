@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from twin.calibrate.servo_fit import Recording
 from twin.motion import MAX_DURATION_S
 from twin.pose_csv import opened_csv

@@ -5,8 +5,8 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
-from assets.errors import InputError, RunError
-from assets.extras import import_extra
+from assets.base.errors import InputError, RunError
+from assets.base.extras import import_extra
 from assets.rig import Rig
 from assets.settings.cameras import CameraSettings
 from twin.cameras import sources

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from assets.schema import Array
+from assets.base.schema import Array
 from assets.settings.cameras import Image
 
 SLOTS = 64

@@ -5,7 +5,7 @@ import threading
 from multiprocessing.connection import Connection
 from typing import Any
 
-from assets.errors import RunError
+from assets.base.errors import RunError
 from assets.rig import Rig
 from assets.settings.cameras import CameraSettings
 from twin.cameras.ring import Ring
@@ -18,7 +18,7 @@ def render(loop: Connection, model: Any, rig: Rig, arm: str, rings: dict[str, Ri
         os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa would take every core, the loop's too.
     import mujoco
 
-    from envs.cameras import Renderer
+    from envs.sim.cameras import Renderer
 
     data, renderer = mujoco.MjData(model), Renderer(model, rig, arm)
     try:

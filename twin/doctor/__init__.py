@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig import ArmChoice
 from assets.rig_file import LOCAL_RIG, load_rig
 from hw.real_arm import Finding

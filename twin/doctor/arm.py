@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from assets.poses import compose, inverse, pose_error
+from assets.base.poses import compose, inverse, pose_error
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
-from envs.collisions import CollisionModel
 from envs.hardware import make_driver, missing
-from envs.kinematics import Kinematics
-from envs.limits import joint_limits
+from envs.model.kinematics import Kinematics
+from envs.safety.collisions import CollisionModel
+from envs.safety.limits import joint_limits
 from hw.arm import ArmError
 from hw.real_arm import Finding, Inspection
 

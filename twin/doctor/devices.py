@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from assets.errors import InputError, RunError
-from assets.extras import import_extra
+from assets.base.errors import InputError, RunError
+from assets.base.extras import import_extra
 from assets.rig import Rig
 from hw.address import headset_address, per_arm
 from hw.real_arm import Finding

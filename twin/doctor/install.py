@@ -4,7 +4,7 @@ import importlib
 import platform
 from importlib.metadata import version
 
-from assets import extras
+from assets.base import extras
 from hw.real_arm import Finding
 
 _REINSTALL = "in the project's folder run: pip install --force-reinstall ."

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assets.errors import InputError
-from assets.poses import compose, inverse, pose_error, transform
+from assets.base.errors import InputError
+from assets.base.poses import compose, inverse, pose_error, transform
+from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.schema import Array
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 
 TOLERANCE_M = 0.015  # Half the difference between the two bundled tools.
 TOLERANCE_RAD = math.radians(4)

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from twin.episodes.format import FORMAT_VERSION, VERSION
 
 MAX_ROWS = 500_000  # Over four hours at 30 Hz.

@@ -8,11 +8,11 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from assets.errors import InputError
-from assets.poses import transform
+from assets.base.errors import InputError
+from assets.base.poses import transform
+from assets.base.schema import Array
 from assets.rig import ArmConfig, Rig
 from assets.rig_file import check_start
-from assets.schema import Array
 from twin.episodes import format as fmt
 from twin.episodes import lookup
 from twin.episodes.frame_check import Fit, check_frame, to_base

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
-from assets.errors import InputError
-from assets.schema import Array
+from assets.base.errors import InputError
+from assets.base.schema import Array
 from assets.settings.cameras import Image
 from twin.episodes import format as fmt
 from twin.episodes.lookup import check_version, opened, read_table

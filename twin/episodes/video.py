@@ -7,8 +7,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from assets.errors import InputError
-from assets.extras import import_extra
+from assets.base.errors import InputError
+from assets.base.extras import import_extra
 from assets.settings.cameras import Image
 from twin.episodes.format import FPS
 

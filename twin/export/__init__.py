@@ -13,8 +13,8 @@ import tyro
 from rich.console import Console
 from rich.progress import Progress
 
-from assets.errors import InputError, RunError
-from assets.extras import import_extra
+from assets.base.errors import InputError, RunError
+from assets.base.extras import import_extra
 from twin.cli import command
 from twin.episodes.format import LOOK_AHEAD_FRAMES
 from twin.episodes.recorded import Episode, alike, list_episodes, look_ahead, read_episode

@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from assets.errors import InputError, RunError
+from assets.base.errors import InputError, RunError
 from twin.episodes.format import FPS, episode_path
 from twin.export.sample import Sample
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from assets.poses import difference, displace, to_matrix
+from assets.base.poses import difference, displace, to_matrix
+from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.schema import Array
 from hw.xr import Controller
 from twin.cycle import ArmView, Request, State
 from twin.hand.filter import HandFilter

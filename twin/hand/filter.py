@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from assets.poses import difference, displace
-from assets.schema import Array
+from assets.base.poses import difference, displace
+from assets.base.schema import Array
 from assets.settings.hand import HandSettings
 
 LAG_S = 0.006  # Spent on purpose: the less is extrapolated, the less a stop overshoots.

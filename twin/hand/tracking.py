@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from assets.poses import difference, normalised
-from assets.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
+from assets.base.poses import difference, normalised
+from assets.base.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
 from twin.hand.filter import SLOWEST_PERIOD_S, sizes
 
 # How far a real hand strays from its course, per squared second between samples.

@@ -6,8 +6,8 @@ import math
 import numpy as np
 import ruckig
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from hw.arm import JointLimits
 from hw.gello import Assembly, Sample, wrap
 from twin.cycle import Request, State, Tick

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from assets.poses import interpolate
-from assets.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
+from assets.base.poses import interpolate
+from assets.base.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
 from twin.cycle import ArmView, Input, Request, State, Tick
 from twin.session import Session
 from twin.view.messages import Grab

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from assets.errors import InputError
-from assets.poses import difference, displace, to_matrix
+from assets.base.errors import InputError
+from assets.base.poses import difference, displace, to_matrix
+from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.schema import Array
 from twin.cycle import ArmView, Input, Request, State, Tick
 from twin.hand.filter import sizes
 from twin.session import Session

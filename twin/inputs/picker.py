@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from assets.errors import InputError
-from assets.poses import difference, displace, to_matrix
-from assets.schema import Array
+from assets.base.errors import InputError
+from assets.base.poses import difference, displace, to_matrix
+from assets.base.schema import Array
 from envs.tasks.tomato import BASKET_HEIGHT_M, BASKET_M, Tomato
 from twin.cycle import Event, Input, Request, State, Tick
 from twin.script import minimum_jerk

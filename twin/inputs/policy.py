@@ -9,8 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from assets.errors import InputError, suggest
-from assets.schema import Array
+from assets.base.errors import InputError, suggest
+from assets.base.schema import Array
 from hw.openpi import PolicyClient, PolicyError
 from twin.cameras import MATCH_S
 from twin.cameras.ring import Ring

@@ -7,11 +7,11 @@ from typing import cast, get_args
 
 import numpy as np
 
-from assets.errors import InputError
-from assets.schema import Array
+from assets.base.errors import InputError
+from assets.base.schema import Array
 from envs.arm_state import ArmState
 from envs.env import ArmEnv
-from envs.sim import ArmFault
+from envs.sim.world import ArmFault
 from twin.cycle import Input, Request, State, Tick
 from twin.scenario import Scenario
 from twin.solvers import SolveError, Solver

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from hw.address import LOOPBACK_NAMES, headset_address, listening
 from hw.webxr import certificate
 from hw.xr import Reader

@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.schema import Array
 from assets.settings.policy import PolicySettings
-from envs.limits import JointLimiter, joint_limits
+from envs.safety.limits import JointLimiter, joint_limits
 
 CLEARLY_FURTHER_M = 0.01
 FADE_S = 0.2  # From one chunk's speed to the next one's.

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from assets.errors import InputError, suggest
+from assets.base.errors import InputError, suggest
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from hw.openpi import Message, PolicyError
 
 Rgb = NDArray[np.uint8]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from assets.schema import Array
+from assets.base.schema import Array
 from twin.policy.messages import Rgb
 
 SIZE_PX = (160, 120)

@@ -10,9 +10,9 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from assets.errors import InputError
+from assets.base.errors import InputError
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from hw.openpi import Message
 from twin.episodes.recorded import GRIPPER_NAME, Episode, alike, column_names, list_episodes, look_ahead, read_episode
 from twin.policy.messages import Messages, fit_square

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from assets.errors import InputError, RunError
+from assets.base.errors import InputError, RunError
 from assets.rig import ArmConfig
 from twin.cameras.matching import FrameClock
 from twin.cameras.ring import SLOTS, Ring

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tyro
 
-from assets.errors import InputError, RunError
+from assets.base.errors import InputError, RunError
 from twin.cli import command
 from twin.episodes.format import MIN_FRAMES, RECOVERED
 from twin.record import folder

@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from assets.errors import RunError
+from assets.base.errors import RunError
 from twin.cameras.ring import Frame
 from twin.episodes import format as fmt
 from twin.record import folder

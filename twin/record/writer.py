@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from assets.errors import RunError
+from assets.base.errors import RunError
 from twin.cameras.matching import Matcher
 from twin.cameras.ring import Ring
 from twin.episodes.format import MIN_FRAMES

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from assets.errors import InputError, check_range
+from assets.base.errors import InputError, check_range
 from assets.rig_file import LOCAL_RIG, check_start, load_rig
 from hw.emulators.franka import Fault, FrankaEmulator
 from twin.cli import command

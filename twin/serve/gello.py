@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-from assets.errors import check_range
+from assets.base.errors import check_range
+from assets.base.schema import Array
 from assets.rig_file import check_start, load_rig
-from assets.schema import Array
 from hw.emulators.gello import Fault, GelloEmulator
 from hw.gello import Assembly
 from twin.cli import command

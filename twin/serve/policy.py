@@ -9,8 +9,8 @@ from pathlib import Path
 
 import tyro
 
-from assets.errors import check_range, refuse
-from assets.extras import missing_extras
+from assets.base.errors import check_range, refuse
+from assets.base.extras import missing_extras
 from twin.cli import command
 
 

@@ -12,13 +12,13 @@ from typing import Literal, TextIO
 
 import numpy as np
 
-from assets.errors import InputError, check_range
-from assets.poses import compose, inverse
+from assets.base.errors import InputError, check_range
+from assets.base.poses import compose, inverse
 from assets.rig import Rig
 from assets.rig_file import check_start, load_rig
 from assets.servo import ServoName
-from envs.kinematics import Kinematics
-from envs.sim import World
+from envs.model.kinematics import Kinematics
+from envs.sim.world import World
 from hw.emulators.realman import Fault, RealmanEmulator
 from hw.emulators.realman_controller import Controller, Variant
 from hw.emulators.realman_tool import Message

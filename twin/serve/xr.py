@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from assets.errors import check_range
+from assets.base.errors import check_range
 from hw.emulators.xr import PcService
 from hw.xr import PICO_PORT
 from twin.cli import command

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
-from assets.errors import InputError, refuse, suggest
-from assets.extras import wrong_placo
-from assets.schema import Array
+from assets.base.errors import InputError, refuse, suggest
+from assets.base.extras import wrong_placo
+from assets.base.schema import Array
 from envs.arm_state import ArmState
 from envs.env import ArmEnv
 

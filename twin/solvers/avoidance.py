@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from envs.arm_state import ArmState
-from envs.collisions import CollisionModel
-from envs.guard import NEAR_M
+from envs.safety.collisions import CollisionModel
+from envs.safety.guard import NEAR_M
 from twin.solvers.horizon import BLOCKS, Horizon
 
 BUFFER_M = 0.003  # Kept beyond the guard's margin, for what the linear rows miss.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from assets.poses import plain_difference
-from assets.schema import Array
+from assets.base.poses import plain_difference
+from assets.base.schema import Array
 from twin.solvers.horizon import Tuning
 
 METRES_PER_RADIAN = 0.315  # What an orientation error is worth beside a position error.

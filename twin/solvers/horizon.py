@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assets.schema import Array
+from assets.base.schema import Array
 from assets.servo import Servo
-from envs.servo_model import ServoModel
+from envs.model.servo_model import ServoModel
 
 BLOCKS, NODES = 4, 5
 

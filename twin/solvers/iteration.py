@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-from assets.poses import difference
+from assets.base.poses import difference
+from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.schema import Array
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from twin.solvers import SolveError
 from twin.solvers.step_check import StepCheck
 

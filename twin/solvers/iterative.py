@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from envs.arm_state import ArmState
 from twin.solvers import SolveError, Solver
 from twin.solvers.iteration import MAX_ITERATIONS, Iteration

@@ -3,9 +3,9 @@
 import numpy as np
 import placo
 
-from assets.poses import to_matrix
+from assets.base.poses import to_matrix
+from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.schema import Array
 
 # Placo puts the seven values of a floating base before the joints.
 JOINTS = slice(7, None)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from assets.schema import Array
-from envs.kinematics import Kinematics
+from assets.base.schema import Array
+from envs.model.kinematics import Kinematics
 from hw.arm import JointLimits
 
 LIMIT_ZONE_RAD = 0.4

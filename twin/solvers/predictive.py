@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import placo
 
+from assets.base.schema import Array
 from assets.rig import Rig
 from assets.robot import Impedance
-from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
 from envs.arm_state import ArmState
-from envs.kinematics import Kinematics
-from envs.limits import JointLimiter
-from envs.servo_model import ServoModel
+from envs.model.kinematics import Kinematics
+from envs.model.servo_model import ServoModel
+from envs.safety.limits import JointLimiter
 from twin.solvers import Solver
 from twin.solvers.avoidance import Avoidance
 from twin.solvers.forecast import METRES_PER_RADIAN, Forecast

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from envs.arm_state import ArmState
 from twin.solvers import Solver
 from twin.solvers.placo_model import PlacoModel

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.schema import Array
 from twin.solvers import SolveError
 
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pinocchio as pin
 
+from assets.base.schema import Array
 from assets.robot import Impedance
-from assets.schema import Array
 from assets.servo import Servo
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from hw.arm import JointLimits
 
 # Every swing decays faster by half of this. On the FR3, 4 is too little and 14 too much.

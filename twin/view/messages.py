@@ -6,8 +6,8 @@ The run sends cycles and log lines. The view sends its address first, then event
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from assets.servo import Servo
 from twin.options import RunOptions
 

@@ -6,8 +6,8 @@ import threading
 from collections import deque
 from multiprocessing.connection import Connection
 
-from assets.errors import InputError, RunError
-from envs.sim import World
+from assets.base.errors import InputError, RunError
+from envs.sim.world import World
 from twin.cycle import Cycle, Event, Observer
 from twin.session import Session
 from twin.view.messages import Grab, Setup

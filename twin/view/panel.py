@@ -10,8 +10,8 @@ import numpy as np
 import viser
 from viser import uplot
 
-from assets.poses import pose_error
-from assets.schema import Array
+from assets.base.poses import pose_error
+from assets.base.schema import Array
 from twin.cycle import ArmCycle, Cycle, Event, State
 from twin.view.messages import Setup
 from twin.view.scene import ARM_RGB

@@ -7,8 +7,8 @@ import numpy as np
 import viser
 from mjviser.conversions import merge_geoms
 
+from assets.base.schema import Array
 from assets.rig import Workspace
-from assets.schema import Array
 from twin.cycle import Cycle
 from twin.view.messages import Setup
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from assets.errors import InputError
-from assets.poses import displace, pose_error
+from assets.base.errors import InputError
+from assets.base.poses import displace, pose_error
 from assets.rig_file import load_rig
 from experiments.ik_comparison import methods, replay
 from experiments.ik_comparison.metrics import choose_damping, joint_margin, measure, summarise

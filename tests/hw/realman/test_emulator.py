@@ -11,7 +11,7 @@ import pytest
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
-from envs.sim import World
+from envs.sim.world import World
 from hw.emulators.realman_motion import Drives
 from hw.realman.link import CallError, Link
 from twin.serve import realman

@@ -1,6 +1,6 @@
 import pytest
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from hw.arm import ArmError
 from tests.hands import until
 from tests.realman import FRAME, SLOW_STOP, rig_with

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from assets.errors import InputError, RunError
+from assets.base.errors import InputError, RunError
 from assets.rig_file import load_rig
 from hw.emulators.camera import CameraServer, image_number
 from twin.cameras import DeviceCameras

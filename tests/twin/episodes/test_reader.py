@@ -4,10 +4,10 @@ import h5py
 import numpy as np
 import pytest
 
-from assets.errors import InputError
-from assets.poses import compose, pose_error, transform
+from assets.base.errors import InputError
+from assets.base.poses import compose, pose_error, transform
 from assets.rig_file import load_rig
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from tests.episodes import ACTIVE, POSE, QPOS, SENT, TIME, VALID, fields, save
 from twin import runner
 from twin.episodes.reader import read_episode

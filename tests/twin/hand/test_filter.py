@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from assets.poses import difference, displace
+from assets.base.poses import difference, displace
 from assets.rig_file import load_rig
 from assets.settings.hand import HandSettings
 from experiments import bench_hands

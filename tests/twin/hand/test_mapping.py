@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from assets.errors import InputError
-from assets.poses import difference, displace
+from assets.base.errors import InputError
+from assets.base.poses import difference, displace
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from experiments.bench_hands import REST, play

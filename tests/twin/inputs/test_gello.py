@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from tests.gello import SKEWED, emulated_leader
 from tests.hands import until

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 
-from assets.poses import difference
+from assets.base.poses import difference
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from tests.hands import until

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from hw.openpi import PolicyError, serving
 from tests.recording import SMALL, needs_egl

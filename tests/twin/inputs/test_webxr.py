@@ -14,7 +14,7 @@ import pytest
 from websockets import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from hw.webxr.certificate import key_file
 from tests.hands import motion_on_the_wire, running, until
 from twin.cycle import State

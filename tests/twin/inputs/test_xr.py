@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from hw.emulators.xr import PcService, headset_state
 from hw.xr import Controller
 from tests.hands import motion_on_the_wire, running, until

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from hw.openpi import PolicyError, pack, unpack
 from twin.policy.messages import Messages

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from hw.openpi import PolicyClient, PolicyError
 from tests.recording import Studio, joints_rad, needs_egl

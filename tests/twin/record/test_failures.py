@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from assets.errors import RunError
+from assets.base.errors import RunError
 from experiments.bench_record.kills import VICTIMS, kill_once
 from experiments.bench_record.terminal_run import TerminalRun
 from tests.recording import SMALL, Studio, needs_egl, numbers

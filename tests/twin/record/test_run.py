@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
-from assets.poses import pose_error
+from assets.base.poses import pose_error
 from assets.rig_file import load_rig
 from tests.recording import SMALL, needs_egl
 from twin import run as run_command

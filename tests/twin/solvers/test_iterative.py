@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from assets.poses import displace, pose_error
+from assets.base.poses import displace, pose_error
 from assets.rig_file import load_rig
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from twin.solvers import SolveError
 from twin.solvers.iteration import Iteration
 from twin.solvers.iterative import IterativeSolver

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from assets.errors import RunError
+from assets.base.errors import RunError
 from tests.hands import until
 from twin.cycle import Observer
 from twin.options import RunOptions

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import viser
 
-from assets.poses import compose, displace, pose_error
+from assets.base.poses import compose, displace, pose_error
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
 from twin.cycle import ArmCycle, Cycle, State
 from twin.options import RunOptions
 from twin.view.messages import Setup

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from assets.poses import pose_error
+from assets.base.poses import pose_error
 from tests.browser import open_page
 from tests.hands import until
 from twin.cycle import State

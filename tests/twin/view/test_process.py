@@ -14,8 +14,8 @@ import viser
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from assets.errors import InputError
-from assets.poses import pose_error
+from assets.base.errors import InputError
+from assets.base.poses import pose_error
 from tests.hands import until
 from twin.cycle import State
 from twin.options import RunOptions

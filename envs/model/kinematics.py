@@ -3,9 +3,9 @@
 import numpy as np
 import pinocchio as pin
 
-from assets.poses import difference, plain_difference
+from assets.base.poses import difference, plain_difference
+from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.schema import Array
 
 
 class Kinematics:

@@ -5,9 +5,9 @@ from collections import deque
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import ArmConfig
 from assets.rig_file import joint_range_deg
-from assets.schema import Array
 from assets.servo import MAX_SERVO_TIME_S
 from hw.arm import JointLimits
 

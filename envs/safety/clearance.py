@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
-from envs.collisions import CollisionModel
+from envs.safety.collisions import CollisionModel
 
 SIGHT_M = 0.25  # Pairs further apart count as this far.
 SURVEY_EVERY = 8  # Calls. A survey costs as much as ten checks, which it does not save near an obstacle.

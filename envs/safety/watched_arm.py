@@ -8,9 +8,9 @@ from collections import deque
 
 import numpy as np
 
-from assets.schema import Array
+from assets.base.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
-from envs.servo_model import ServoModel
+from envs.model.servo_model import ServoModel
 from hw.arm import Arm, ArmError, Feedback, JointLimits
 from hw.real_arm import RealArm
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from assets.schema import Array
+from assets.base.schema import Array
 from assets.servo import Servo
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
 from assets.servo import Servo
-from envs.clearance import Clearance
-from envs.collisions import CollisionModel
-from envs.lagging import LaggingPath
-from envs.limits import JointLimiter
+from envs.safety.clearance import Clearance
+from envs.safety.collisions import CollisionModel
+from envs.safety.lagging import LaggingPath
+from envs.safety.limits import JointLimiter
 
 # No part moves further than this between two checked poses, so none goes unseen through a 1 cm margin.
 CHECK_SPACING_M = 0.02

@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from assets.schema import Array
+from assets.base.schema import Array
 
 
 def to_matrix(pose: ArrayLike) -> Array:

@@ -6,13 +6,13 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 from assets.rig import ArmConfig, Rig
 from assets.robot import Robot
-from envs.cameras import add_cameras
-from envs.kinematics import Kinematics
+from envs.model.kinematics import Kinematics
+from envs.sim.cameras import add_cameras
+from envs.sim.tool import add_tool_body, add_working_tool
 from envs.tasks import Task
-from envs.tool_model import add_tool_body, add_working_tool
 
 # Keeps visual shapes, and the flange when it hangs on a fixed joint.
 _COMPILER = '<mujoco><compiler discardvisual="false" fusestatic="false" strippath="false"/></mujoco></robot>'

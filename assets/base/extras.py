@@ -6,7 +6,7 @@ import importlib.util
 from collections.abc import Iterable
 from types import ModuleType
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 
 PLACO_VERSION = "0.9.4"
 EXTRAS = {

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from assets.errors import suggest
+from assets.base.errors import suggest
 
 Array = NDArray[np.float64]
 

@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from assets.errors import InputError, suggest
+from assets.base.errors import InputError, suggest
 from assets.rig import Rig
 from assets.settings.cameras import Image
 

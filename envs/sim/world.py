@@ -7,15 +7,15 @@ from typing import Any, Literal
 import mujoco
 import numpy as np
 
-from assets.poses import compose, inverse
+from assets.base.poses import compose, inverse
+from assets.base.schema import Array
 from assets.rig import ArmConfig, Rig
-from assets.schema import Array
 from assets.servo import SERVO_PRESETS, Servo
-from envs.limits import joint_limits
-from envs.scene import build_scene
-from envs.servo_model import ServoModel
+from envs.model.servo_model import ServoModel
+from envs.safety.limits import joint_limits
+from envs.sim.scene import build_scene
+from envs.sim.tool import JAW_SPEED_M_S
 from envs.tasks import Task
-from envs.tool_model import JAW_SPEED_M_S
 from hw.arm import Arm, ArmError, Feedback
 
 ArmFault = Literal["missing_feedback", "stale_feedback", "malformed_feedback", "send_failure"]

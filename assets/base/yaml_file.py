@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from assets.errors import InputError
+from assets.base.errors import InputError
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20

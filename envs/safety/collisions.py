@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from assets.base.schema import Array
 from assets.rig import Rig
-from assets.schema import Array
-from envs.scene import add_arm, add_surroundings, can_collide, freeze_arm
-from envs.tool_model import add_tool_envelope
+from envs.sim.scene import add_arm, add_surroundings, can_collide, freeze_arm
+from envs.sim.tool import add_tool_envelope
 
 # The jaws may come this near the table, so that they can pick things up from it.
 JAW_TABLE_MARGIN_M = 0.003

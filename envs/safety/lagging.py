@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from assets.schema import Array
+from assets.base.schema import Array
 from assets.servo import Servo
-from envs.limits import JointLimiter
-from envs.servo_model import ServoModel
+from envs.model.servo_model import ServoModel
+from envs.safety.limits import JointLimiter
 
 SAMPLES = 32
 

@@ -1,0 +1,1 @@
+"""How an arm moves: its kinematics, its limits and its servo."""

@@ -1,0 +1,1 @@
+"""What stands between any command and an arm: the guard, the stop latch and the hardware watchdog."""
