@@ -26,7 +26,7 @@ from experiments.holds import (
     within_tolerance,
 )
 from experiments.replay import replay
-from twin.cli import command, output_folder
+from twin.shell.cli import command, output_folder
 from twin.solvers import make_solver
 
 

@@ -20,12 +20,12 @@ from experiments.bench_report import write_minimal_episode
 from experiments.hand_motions import hand_motions
 from experiments.measuring import peak_mb, report, server, timed, write_circles, write_laps
 from twin.cameras.ring import Frame
-from twin.cli import command
-from twin.cycle import ArmCycle, Cycle, State
+from twin.control.cycle import ArmCycle, Cycle, State
 from twin.episodes.format import FPS
 from twin.episodes.recorded import read_episode
 from twin.record.rows import make_header, row_values
 from twin.record.take import Take
+from twin.shell.cli import command
 
 Part = Literal["run", "load", "doctor", "calibrate", "trials", "export", "recover", "policy"]
 Case = tuple[str, Callable[[int], tuple[float, float]]]  # Given a multiple of the usual size: seconds and megabytes.

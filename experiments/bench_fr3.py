@@ -15,11 +15,11 @@ from assets.settings.gello import Baud
 from experiments.measuring import lateness, report, served
 from hw.emulators.gello import GelloEmulator
 from hw.gello import Assembly
-from twin.cli import command
-from twin.cycle import Cycle, Observer
-from twin.options import RunOptions
-from twin.runner import run
+from twin.app.options import RunOptions
+from twin.app.runner import run
+from twin.control.cycle import Cycle, Observer
 from twin.serve.gello import PAUSE_S, SWAY_DEG, SWAY_S, sway
+from twin.shell.cli import command
 
 LAGS_S = np.arange(0, 0.6, 0.001)
 

@@ -25,13 +25,13 @@ from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from hw.emulators.xr import PcService, State, headset_state
 from hw.xr import Controller, Lost, Sample
-from twin.cli import command
-from twin.core import Core
-from twin.cycle import Cycle, Event, Input, Observer, Request, Tick
-from twin.hand.headset import Hands
-from twin.loop import cycles
-from twin.options import RunOptions
-from twin.runner import run
+from twin.app.options import RunOptions
+from twin.app.runner import run
+from twin.control.core import Core
+from twin.control.cycle import Cycle, Event, Input, Observer, Request, Tick
+from twin.control.loop import cycles
+from twin.inputs.hand.headset import Hands
+from twin.shell.cli import command
 
 RATES_HZ = (15, 30, 60, 72, 90, 120)
 SPEED_M_S, NOISE_M, NOISE_DEG, JITTER_S = 0.2, 0.0005, 0.1, 0.008

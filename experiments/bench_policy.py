@@ -12,10 +12,10 @@ import numpy as np
 from assets.base.errors import RunError, check_range
 from experiments.measuring import served, timed
 from hw.openpi import Message, serving
-from twin.cli import command
-from twin.cycle import Cycle, Observer
-from twin.options import RunOptions
-from twin.runner import run
+from twin.app.options import RunOptions
+from twin.app.runner import run
+from twin.control.cycle import Cycle, Observer
+from twin.shell.cli import command
 
 DELAYS_MS = (80, 300)
 TURN_RAD_S = 0.2

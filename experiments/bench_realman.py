@@ -28,16 +28,16 @@ from experiments.holds import bundled_holds, random_holds, within_tolerance
 from experiments.measuring import lateness, report, served, write_circles
 from experiments.replay import errors_mm_deg
 from hw.realman.link import Link
-from twin import runner
+from twin.app import runner
+from twin.app.options import RunOptions
 from twin.calibrate import servo as calibration
 from twin.calibrate.servo_fit import fit_joint
-from twin.cli import command
-from twin.core import Core
-from twin.cycle import Cycle, Observer
+from twin.control.core import Core
+from twin.control.cycle import Cycle, Observer
+from twin.control.loop import cycles
 from twin.inputs.scenario import ScenarioInput
-from twin.loop import cycles
-from twin.options import RunOptions
-from twin.scenario import Scenario, load_scenario
+from twin.scenario.loader import Scenario, load_scenario
+from twin.shell.cli import command
 
 Part = Literal["calibration", "holds", "path", "stop", "soak"]
 MAX_GROWTH_MB = 2.0

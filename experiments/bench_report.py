@@ -14,7 +14,7 @@ from experiments.ik_comparison import methods
 from experiments.ik_comparison.replay import replay
 from experiments.ik_comparison.trial import RATE_HZ, load_trial
 from experiments.measuring import report, timed
-from twin.cli import command
+from twin.shell.cli import command
 
 SAMPLES = 484
 BUDGET_S = 30.0

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from assets.rig_file import load_rig
 from experiments.measuring import timed, write_laps
-from twin.cli import command
-from twin.scenario import load_scenario
+from twin.scenario.loader import load_scenario
+from twin.shell.cli import command
 
 
 @dataclass(frozen=True)

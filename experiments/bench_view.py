@@ -11,7 +11,7 @@ from pathlib import Path
 from assets.base.errors import InputError, RunError, check_range
 from assets.base.extras import import_extra
 from experiments.measuring import command_line, lateness, report, write_circles
-from twin.cli import command
+from twin.shell.cli import command
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from assets.rig import Rig
 from envs.model.kinematics import Kinematics
 from envs.safety.collisions import CollisionModel
 from envs.safety.limits import joint_limits
-from twin.motion import Motion
-from twin.scenario import Scenario
-from twin.script import minimum_jerk
+from twin.scenario.loader import Scenario
+from twin.scenario.motion import Motion
+from twin.scenario.script import minimum_jerk
 
 
 class Style(NamedTuple):

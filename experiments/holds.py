@@ -12,9 +12,9 @@ from assets.rig import Rig
 from envs.model.kinematics import Kinematics
 from envs.safety.collisions import CollisionModel
 from envs.safety.limits import joint_limits
-from twin.motion import Motion
-from twin.scenario import Scenario, bundled_scenarios, load_scenario
-from twin.script import smooth_progress
+from twin.scenario.loader import Scenario, bundled_scenarios, load_scenario
+from twin.scenario.motion import Motion
+from twin.scenario.script import smooth_progress
 
 SETTLE_S = 0.5
 POSITION_TOLERANCE_MM = 5.0

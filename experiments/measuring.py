@@ -16,7 +16,7 @@ import numpy as np
 
 from assets.base.errors import RunError
 from assets.base.schema import Array
-from twin.pose_csv import COLUMNS
+from twin.scenario.pose_csv import COLUMNS
 
 MAX_LATE_SHARE = 0.001
 LAP_S = 4.0

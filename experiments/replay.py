@@ -7,10 +7,10 @@ import numpy as np
 from assets.base.poses import pose_error
 from assets.base.schema import Array
 from envs.env import ArmEnv
-from twin.core import Core
+from twin.control.core import Core
+from twin.control.loop import cycles
 from twin.inputs.scenario import ScenarioInput
-from twin.loop import cycles
-from twin.scenario import Scenario
+from twin.scenario.loader import Scenario
 from twin.solvers import Solver
 
 

@@ -13,9 +13,9 @@ from assets.base.poses import compose, displace, inverse
 from assets.base.schema import Array
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
-from twin.cli import command
-from twin.core import Core
-from twin.cycle import Request
+from twin.control.core import Core
+from twin.control.cycle import Request
+from twin.shell.cli import command
 
 EPISODE_CYCLES = 1000
 SERVOS = ("ideal", "fast", "slow")

@@ -9,11 +9,11 @@ from itertools import groupby
 
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
-from twin.core import Core
-from twin.cycle import State
-from twin.loop import cycles
-from twin.options import RunOptions
-from twin.session import Session
+from twin.app.options import RunOptions
+from twin.app.session import Session
+from twin.control.core import Core
+from twin.control.cycle import State
+from twin.control.loop import cycles
 
 
 def until(condition, seconds=30):
@@ -75,7 +75,7 @@ def running(name, device, backend="sim", host=None, settings=None, timeout_s=2):
     with contextlib.closing(ArmEnv(backend, rig=rig, host=host, realtime=True)) as env:
         session = Session(RunOptions(input=name, device=device), rig, env.configs, env, wall_clock=True)
         core = Core(env)
-        with contextlib.closing(importlib.import_module(f"twin.inputs.{name}").open_input(session)) as source:
+        with contextlib.closing(importlib.import_module(f"twin.inputs.hand.{name}").open_input(session)) as source:
             env.reset()
             loop = Loop(env, source)
             thread = threading.Thread(target=lambda: loop.cycles.extend(cycles(core, source, session.events)))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 TESTS = {
-    "twin/supervisor.py": "tests/twin/test_supervisor.py",
+    "twin/control/supervisor.py": "tests/twin/control/test_supervisor.py",
     "envs/safety/limits.py": "tests/envs/test_limits.py",
     "envs/safety/guard.py": "tests/envs/test_guard.py",
 }

@@ -8,7 +8,7 @@ import pytest
 from assets.rig_file import load_rig
 from hw.emulators.camera import image_number, numbered_image
 from twin.cameras.ring import Ring
-from twin.cycle import ArmCycle, Cycle, Event, State
+from twin.control.cycle import ArmCycle, Cycle, Event, State
 from twin.record import Recorder
 from twin.record.rows import make_header
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from assets.rig_file import load_rig
+from twin.app.options import RunOptions
+from twin.app.runner import run
 from twin.episodes.recorded import list_episodes, read_episode
 from twin.export import ExportOptions, export
-from twin.options import RunOptions
 from twin.record.recover import RecoverOptions, recover
-from twin.runner import run
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@
 
 import sys
 
-from twin.cli import dispatch
+from twin.shell.cli import dispatch
 
 COMMANDS = {
     **{name: f"twin.{name}" for name in ("run", "serve", "doctor", "calibrate", "export", "trials")},

@@ -4,12 +4,12 @@ import json
 import sys
 from collections.abc import Sequence
 
-from twin.cli import command
-from twin.options import RunOptions
+from twin.app.options import RunOptions
+from twin.shell.cli import command
 
 
 def _run(options: RunOptions) -> int:
-    from twin.runner import run  # Here, so that --help and a mistyped flag answer at once.
+    from twin.app.runner import run  # Here, so that --help and a mistyped flag answer at once.
 
     summary = run(options)
     print(json.dumps(summary.as_dict(), indent=2) if options.json else summary.as_text())

@@ -9,8 +9,8 @@ import numpy as np
 from assets.base.errors import InputError
 from assets.base.schema import Array
 from envs.env import ArmEnv
-from twin.core import Core
-from twin.cycle import Request, State
+from twin.control.core import Core
+from twin.control.cycle import Request, State
 
 
 class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):

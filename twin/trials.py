@@ -10,8 +10,8 @@ from typing import Literal
 
 from assets.base.errors import check_range
 from assets.servo import ServoName
-from twin.cli import command
-from twin.options import RunOptions
+from twin.app.options import RunOptions
+from twin.shell.cli import command
 
 _log = logging.getLogger("twin")
 
@@ -45,7 +45,7 @@ class Options:
 def run_trials(options: Options) -> int:
     """A missed tomato is a result. A safety stop, a lost server or a full disk ends the series, with exit code 1."""
     from assets.rig_file import load_rig
-    from twin.runner import run
+    from twin.app.runner import run
 
     check_range("--count", options.count, 1)
     check_range("--first-seed", options.first_seed, 0)

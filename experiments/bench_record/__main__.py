@@ -19,10 +19,10 @@ from experiments.bench_record.terminal_run import TerminalRun
 from experiments.bench_record.writers import time_lerobot, time_ours
 from experiments.measuring import lateness, report, served, timed, write_circles
 from hw.emulators.camera import CameraServer
-from twin import runner
-from twin.cli import command
+from twin.app import runner
+from twin.app.options import RunOptions
 from twin.export import ExportOptions, export
-from twin.options import RunOptions
+from twin.shell.cli import command
 
 Part = Literal["sim", "streams", "memory", "kills", "writer"]
 Figures = Iterator[tuple[bool, str]]  # Each with whether it meets its goal.

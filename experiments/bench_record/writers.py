@@ -10,7 +10,7 @@ import numpy as np
 from assets.base.errors import RunError
 from assets.rig import Rig
 from twin.cameras.ring import Ring
-from twin.cycle import ArmCycle, Cycle, Event, State
+from twin.control.cycle import ArmCycle, Cycle, Event, State
 from twin.episodes import format as fmt
 from twin.episodes.recorded import list_episodes
 from twin.export import ExportOptions, export

@@ -14,8 +14,8 @@ from experiments.benchmark import show
 from experiments.benchmark.timing import measure_times
 from experiments.benchmark.tracking import Condition, compare, lead, sped_up
 from experiments.hand_motions import hand_motions
-from twin.cli import command, output_folder
-from twin.scenario import Scenario, load_scenario
+from twin.scenario.loader import Scenario, load_scenario
+from twin.shell.cli import command, output_folder
 
 BUNDLED = ("demo", "circle", "tomato_pick")
 ConditionName = Literal["ideal", "fast", "slow", "triple", "free-hand"]

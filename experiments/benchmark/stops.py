@@ -11,9 +11,9 @@ from envs.env import ArmEnv
 from envs.model.kinematics import Kinematics
 from experiments.holds import within_tolerance
 from experiments.replay import replay
-from twin.motion import Motion
-from twin.scenario import Scenario
-from twin.script import minimum_jerk
+from twin.scenario.loader import Scenario
+from twin.scenario.motion import Motion
+from twin.scenario.script import minimum_jerk
 from twin.solvers import Solver
 
 SPEED_M_S = 0.2

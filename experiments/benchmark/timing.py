@@ -10,10 +10,10 @@ from assets.rig import Rig
 from envs.env import ArmEnv
 from envs.safety.limits import JointLimiter
 from experiments.benchmark.peers import OURS, Mink
-from twin.core import Core
+from twin.control.core import Core
+from twin.control.loop import cycles
 from twin.inputs.scenario import ScenarioInput
-from twin.loop import cycles
-from twin.scenario import Scenario
+from twin.scenario.loader import Scenario
 
 OUR_STEP, MINK_STEP = "predictive step: supervisor, TCP limits, solver, guard", "mink step: collision limit, limiter"
 OUR_CYCLE, MINK_CYCLE = "predictive, whole simulated cycle", "plain mink, limiter and MuJoCo, whole cycle"

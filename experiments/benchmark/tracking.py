@@ -15,7 +15,7 @@ from experiments.benchmark.peers import OURS, Setting, settings
 from experiments.benchmark.stops import Stops, measure_stops
 from experiments.holds import bundled_holds, random_holds, within_tolerance
 from experiments.replay import replay
-from twin.scenario import Scenario
+from twin.scenario.loader import Scenario
 from twin.solvers import Solver
 
 

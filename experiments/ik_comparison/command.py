@@ -22,8 +22,8 @@ from experiments.ik_comparison.metrics import SHOWN, Margin, label
 from experiments.ik_comparison.replay import compare, replay_count
 from experiments.ik_comparison.trial import RATE_HZ, load_trial
 from experiments.ik_comparison.wording import Language, load_wording
-from twin.cli import command
-from twin.options import Frame
+from twin.app.options import Frame
+from twin.shell.cli import command
 
 DEFAULT_OUT = Path("output/ik_comparison")
 _DRAWING_AS_REPLAYS = 8

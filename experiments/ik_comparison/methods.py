@@ -14,7 +14,7 @@ from hw.arm import Feedback
 from twin.solvers import SolveError
 from twin.solvers.iteration import Iteration
 from twin.solvers.iterative import IterativeSolver
-from twin.solvers.predictive import PredictiveSolver
+from twin.solvers.predictive.solver import PredictiveSolver
 
 # Where both baselines succeed most often on recorded motion: less runs out of iterations, more breaks the step limit.
 DEFAULT_GAIN_PER_S = 12.0

@@ -11,9 +11,9 @@ import numpy as np
 from assets.base.errors import InputError
 from assets.base.schema import Array
 from assets.rig import ArmConfig, Collisions, JointSettings, Rig
-from twin.episodes import frame_check
-from twin.episodes.reader import Episode, read_episode
-from twin.scenario import load_scenario
+from twin.scenario import frame_check
+from twin.scenario.episode import Episode, read_episode
+from twin.scenario.loader import load_scenario
 
 RATE_HZ = 90.0
 SPEED_DEG_S = 180.0

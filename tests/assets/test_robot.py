@@ -15,8 +15,8 @@ from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from envs.model.kinematics import Kinematics
 from tests.vendor import link_meshes
-from twin.options import RunOptions
-from twin.runner import run
+from twin.app.options import RunOptions
+from twin.app.runner import run
 from twin.solvers.placo_model import JOINTS, PlacoModel
 
 ARM = load_rig("default").arm("right")

@@ -19,8 +19,8 @@ from hw.franky.arm import range_margin_rad
 from tests.franka import patient_rig
 from tests.hands import until
 from twin import doctor
-from twin.options import RunOptions
-from twin.runner import run
+from twin.app.options import RunOptions
+from twin.app.runner import run
 
 IMPEDANCE = {"franky": {"motion": "impedance"}}
 realtime = pytest.mark.realtime

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from twin import export
+from twin.app.options import RunOptions
+from twin.app.runner import run
 from twin.episodes.recorded import list_episodes, read_episode
-from twin.options import RunOptions
-from twin.runner import run
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import numpy as np
 
 from twin import trials
 from twin.episodes.recorded import list_episodes, look_ahead, read_episode
-from twin.policy.messages import fit_square
+from twin.inputs.policy.messages import fit_square
 
 FRAME = 40
 

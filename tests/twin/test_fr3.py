@@ -21,14 +21,14 @@ from tests.franka import patient_rig
 from tests.gello import emulated_leader
 from tests.recording import CAMERAS, needs_egl
 from twin import export
-from twin.core import Core
-from twin.cycle import Event, Observer, State
-from twin.inputs import gello
+from twin.app.options import RunOptions
+from twin.app.runner import run
+from twin.control.core import Core
+from twin.control.cycle import Event, Observer, State
+from twin.control.loop import cycles
+from twin.inputs.gello import input as gello
 from twin.inputs.keyboard import KeyboardInput
-from twin.loop import cycles
-from twin.options import RunOptions
-from twin.runner import run
-from twin.scenario import load_scenario
+from twin.scenario.loader import load_scenario
 from twin.solvers import make_solver
 
 START_RAD = load_rig("fr3").arm("right").start_rad

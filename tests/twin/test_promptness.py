@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from twin.promptness import SLICE_NS, shorten_time_slice
+from twin.shell.promptness import SLICE_NS, shorten_time_slice
 
 
 def shorten(policy):

@@ -14,11 +14,11 @@ from assets.rig_file import load_rig
 from envs.safety.limits import joint_limits
 from tests.checks import assert_within_limits
 from twin.__main__ import COMMANDS
-from twin.cli import dispatch
-from twin.options import RunOptions
+from twin.app.options import RunOptions
+from twin.app.runner import run
 from twin.run import main
-from twin.runner import run
-from twin.scenario import bundled_scenarios
+from twin.scenario.loader import bundled_scenarios
+from twin.shell.cli import dispatch
 
 STOPS = {
     "stale_input": "stale input",

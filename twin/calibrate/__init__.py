@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from twin.cli import dispatch
+from twin.shell.cli import dispatch
 
 
 def main(argv: Sequence[str] | None = None) -> int:

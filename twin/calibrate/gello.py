@@ -17,7 +17,7 @@ from assets.base.schema import Array
 from assets.rig_file import check_start, load_rig
 from assets.settings.gello import MIN_TRIGGER_TRAVEL_DEG
 from hw.gello import Assembly, Leader, wrap
-from twin.cli import command, confirm
+from twin.shell.cli import command, confirm
 
 MAX_RESIDUAL_DEG = 25.0  # Well short of 45, where the nearest quarter turn is a guess.
 MAX_TREMOR_DEG = 3.0

@@ -14,8 +14,8 @@ from envs.safety.limits import joint_limits
 from hw.realman import flash
 from hw.realman.checks import read_limits, require_model
 from hw.realman.link import Link
-from twin.cli import command, confirm
-from twin.terminal import Signals
+from twin.shell.cli import command, confirm
+from twin.shell.terminal import Signals
 
 _LABELS = ("lower limit, deg", "upper limit, deg", "speed, deg/s", "acceleration, deg/s²")
 _WARNING = (

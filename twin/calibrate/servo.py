@@ -16,13 +16,13 @@ from assets.rig import Rig
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from envs.hardware import backend_of, resolve_hosts
+from twin.app.joint_moves import measure, run_plan
+from twin.app.preflight import assumptions
 from twin.calibrate.servo_fit import MIN_TRAVEL_DEG, JointFit, Recording, fit_joint, plot_fits
 from twin.calibrate.servo_trace import read_trace
-from twin.cli import command, confirm
-from twin.cycle import Tick
-from twin.joint_moves import measure, run_plan
-from twin.preflight import assumptions
-from twin.terminal import Signals
+from twin.control.cycle import Tick
+from twin.shell.cli import command, confirm
+from twin.shell.terminal import Signals
 
 MAX_AMPLITUDE_DEG = 4.0  # From one side to the other stays inside the default lead limit.
 # Seconds, and the side to be on. Quick reversals tell a short delay from a short lag; long holds show a long lag.

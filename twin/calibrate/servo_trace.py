@@ -10,8 +10,8 @@ import numpy as np
 
 from assets.base.errors import InputError
 from twin.calibrate.servo_fit import Recording
-from twin.motion import MAX_DURATION_S
-from twin.pose_csv import opened_csv
+from twin.scenario.motion import MAX_DURATION_S
+from twin.scenario.pose_csv import opened_csv
 
 MAX_BYTES = 2_000_000_000  # Four hours of two arms.
 

@@ -9,17 +9,17 @@ from assets.base.errors import InputError, RunError
 from assets.base.extras import import_extra
 from assets.rig import Rig
 from assets.settings.cameras import CameraSettings
+from hw.worker import Worker
 from twin.cameras import sources
 from twin.cameras.matching import FrameClock
 from twin.cameras.ring import EMPTY, Frame, Ring
-from twin.cycle import Cycle, Observer
+from twin.control.cycle import Cycle, Observer
 from twin.episodes.format import MATCH_S
-from twin.worker import Worker
 
 if TYPE_CHECKING:
     import mujoco
 
-    from twin.session import Session
+    from twin.app.session import Session
 
 __all__ = ["MATCH_S", "Cameras", "Frame", "open_cameras"]
 

@@ -10,8 +10,8 @@ from assets.base.errors import InputError
 from assets.rig import ArmChoice
 from assets.rig_file import LOCAL_RIG, load_rig
 from hw.real_arm import Finding
-from twin.cli import command
 from twin.doctor.install import check_install
+from twin.shell.cli import command
 
 TEMPLATE = Path(__file__).with_name("rig_template.yaml")
 

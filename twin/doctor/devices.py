@@ -60,7 +60,7 @@ def _camera(rig: Rig, label: str) -> Finding:
 
 def _policy(address: str) -> Finding:
     from hw.openpi import PolicyClient
-    from twin.inputs.policy import API_KEY_VARIABLE
+    from twin.inputs.policy.input import API_KEY_VARIABLE
 
     PolicyClient(address, os.environ.get(API_KEY_VARIABLE)).close()
     return Finding("ok", "it greets like an openpi server")

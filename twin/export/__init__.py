@@ -15,12 +15,12 @@ from rich.progress import Progress
 
 from assets.base.errors import InputError, RunError
 from assets.base.extras import import_extra
-from twin.cli import command
 from twin.episodes.format import LOOK_AHEAD_FRAMES
 from twin.episodes.recorded import Episode, alike, list_episodes, look_ahead, read_episode
 from twin.export.act import write_act
 from twin.export.sample import Sample
 from twin.record.folder import interrupted_takes, recovery_hint, sync
+from twin.shell.cli import command
 
 log = logging.getLogger("twin")
 

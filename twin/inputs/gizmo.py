@@ -7,8 +7,8 @@ import numpy as np
 
 from assets.base.poses import interpolate
 from assets.base.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
-from twin.cycle import ArmView, Input, Request, State, Tick
-from twin.session import Session
+from twin.app.session import Session
+from twin.control.cycle import ArmView, Input, Request, State, Tick
 from twin.view.messages import Grab
 from twin.view.observer import View
 

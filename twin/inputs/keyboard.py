@@ -12,9 +12,9 @@ from assets.base.errors import InputError
 from assets.base.poses import difference, displace, to_matrix
 from assets.base.schema import Array
 from assets.rig import ArmConfig
-from twin.cycle import ArmView, Input, Request, State, Tick
-from twin.hand.filter import sizes
-from twin.session import Session
+from twin.app.session import Session
+from twin.control.cycle import ArmView, Input, Request, State, Tick
+from twin.inputs.hand.filter import sizes
 
 HELP = """Hold a key to jog, along the world's axes. X or Esc stops, Ctrl-C ends.
   move     I K forward, back    J L left, right    U O up, down    (or the arrows, Page Up and Page Down)

@@ -8,9 +8,9 @@ from assets.base.errors import InputError
 from assets.base.poses import difference, displace, to_matrix
 from assets.base.schema import Array
 from envs.tasks.tomato import BASKET_HEIGHT_M, BASKET_M, Tomato
-from twin.cycle import Event, Input, Request, State, Tick
-from twin.script import minimum_jerk
-from twin.session import Session
+from twin.app.session import Session
+from twin.control.cycle import Event, Input, Request, State, Tick
+from twin.scenario.script import minimum_jerk
 
 MAX_TILT_RAD = np.radians(30)
 APPROACH_M = 0.06

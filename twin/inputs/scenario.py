@@ -12,8 +12,8 @@ from assets.base.schema import Array
 from envs.arm_state import ArmState
 from envs.env import ArmEnv
 from envs.sim.world import ArmFault
-from twin.cycle import Input, Request, State, Tick
-from twin.scenario import Scenario
+from twin.control.cycle import Input, Request, State, Tick
+from twin.scenario.loader import Scenario
 from twin.solvers import SolveError, Solver
 
 

@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any
 
 from assets.base.errors import InputError, RunError
 from assets.rig import ArmConfig
+from hw.worker import Worker
 from twin.cameras.matching import FrameClock
 from twin.cameras.ring import SLOTS, Ring
-from twin.cycle import Cycle, Event, Input, Observer
+from twin.control.cycle import Cycle, Event, Input, Observer
 from twin.episodes.format import SUCCESS
 from twin.episodes.lookup import MAX_ROWS
 from twin.record.folder import finish_saves, interrupted_takes, recovery_hint
 from twin.record.rows import Header, make_header, row_values
 from twin.record.writer import write_takes
-from twin.worker import Worker
 
 if TYPE_CHECKING:
-    from twin.session import Session
+    from twin.app.session import Session
 
 log = logging.getLogger("twin")
 MAX_ROWS_AHEAD = SLOTS // 2  # Flat out, so that no image is overwritten before it is encoded.

@@ -8,10 +8,10 @@ from pathlib import Path
 import tyro
 
 from assets.base.errors import InputError, RunError
-from twin.cli import command
 from twin.episodes.format import MIN_FRAMES, RECOVERED
 from twin.record import folder
 from twin.record.take import read_header, save_episode, video_path, whole_frames
+from twin.shell.cli import command
 
 
 @dataclass(frozen=True)

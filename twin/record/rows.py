@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from assets.rig import ArmConfig, Rig
-from twin.cycle import Cycle, State
+from twin.control.cycle import Cycle, State
 from twin.episodes import format as fmt
 
 # Episodes get passed on, so addresses, device paths and credentials stay out of them.

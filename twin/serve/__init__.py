@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from twin.cli import dispatch
+from twin.shell.cli import dispatch
 
 DEVICES = ("realman", "franky", "xr", "gello", "policy")
 MAX_FAULT_S = 86_400

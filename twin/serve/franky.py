@@ -10,8 +10,8 @@ import numpy as np
 from assets.base.errors import InputError, check_range
 from assets.rig_file import LOCAL_RIG, check_start, load_rig
 from hw.emulators.franka import Fault, FrankaEmulator
-from twin.cli import command
 from twin.serve import MAX_FAULT_S
+from twin.shell.cli import command
 
 
 @dataclass(frozen=True)

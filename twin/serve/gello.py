@@ -15,8 +15,8 @@ from assets.base.schema import Array
 from assets.rig_file import check_start, load_rig
 from hw.emulators.gello import Fault, GelloEmulator
 from hw.gello import Assembly
-from twin.cli import command
 from twin.serve import MAX_FAULT_S
+from twin.shell.cli import command
 
 PAUSE_S, SWAY_S = 2.0, 6.0
 SWAY_DEG = (10.0, -8.0, 6.0, -8.0, 12.0, 10.0, 20.0)

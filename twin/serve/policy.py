@@ -11,7 +11,7 @@ import tyro
 
 from assets.base.errors import check_range, refuse
 from assets.base.extras import missing_extras
-from twin.cli import command
+from twin.shell.cli import command
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ def serve(options: Options) -> int:
     refuse(missing_extras("learn"))
     from assets.rig_file import load_rig
     from hw.openpi import Message, serving
-    from twin.policy.messages import MAX_ROWS
-    from twin.policy.stand_in import StandIn
+    from twin.inputs.policy.messages import MAX_ROWS
+    from twin.inputs.policy.stand_in import StandIn
 
     check_range("--horizon", options.horizon, 1, MAX_ROWS)
     check_range("--delay-ms", options.delay_ms, 0, 60_000)

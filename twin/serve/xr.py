@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from assets.base.errors import check_range
 from hw.emulators.xr import PcService
 from hw.xr import PICO_PORT
-from twin.cli import command
+from twin.shell.cli import command
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Solver(ABC):
 
 def make_solver(method: str, env: ArmEnv, arm: str) -> Solver:
     from twin.solvers.iterative import IterativeSolver
-    from twin.solvers.predictive import PredictiveSolver
+    from twin.solvers.predictive.solver import PredictiveSolver
     from twin.solvers.single_step import SingleStepSolver
 
     refuse(wrong_placo())

@@ -3,7 +3,7 @@
 import numpy as np
 import viser
 
-from twin.cycle import ArmCycle
+from twin.control.cycle import ArmCycle
 from twin.view.messages import Grab
 from twin.view.scene import place
 

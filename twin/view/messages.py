@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from assets.base.schema import Array
 from assets.rig import Rig
 from assets.servo import Servo
-from twin.options import RunOptions
+from twin.app.options import RunOptions
 
 
 @dataclass

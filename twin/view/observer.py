@@ -8,10 +8,10 @@ from multiprocessing.connection import Connection
 
 from assets.base.errors import InputError, RunError
 from envs.sim.world import World
-from twin.cycle import Cycle, Event, Observer
-from twin.session import Session
+from hw.worker import Worker
+from twin.app.session import Session
+from twin.control.cycle import Cycle, Event, Observer
 from twin.view.messages import Grab, Setup
-from twin.worker import Worker
 
 log = logging.getLogger("twin")
 

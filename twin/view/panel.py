@@ -12,7 +12,7 @@ from viser import uplot
 
 from assets.base.poses import pose_error
 from assets.base.schema import Array
-from twin.cycle import ArmCycle, Cycle, Event, State
+from twin.control.cycle import ArmCycle, Cycle, Event, State
 from twin.view.messages import Setup
 from twin.view.scene import ARM_RGB
 

@@ -9,7 +9,7 @@ from mjviser.conversions import merge_geoms
 
 from assets.base.schema import Array
 from assets.rig import Workspace
-from twin.cycle import Cycle
+from twin.control.cycle import Cycle
 from twin.view.messages import Setup
 
 TARGET_RGB = (255, 170, 40)

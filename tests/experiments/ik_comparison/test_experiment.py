@@ -10,7 +10,7 @@ from experiments.ik_comparison import methods, replay
 from experiments.ik_comparison.metrics import choose_damping, joint_margin, measure, summarise
 from experiments.ik_comparison.trial import load_trial
 from tests.episodes import POSE, TIME, fields, save
-from twin.motion import Motion
+from twin.scenario.motion import Motion
 from twin.solvers.iterative import IterativeSolver
 
 RIG = load_rig("default")

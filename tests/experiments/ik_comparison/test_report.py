@@ -22,8 +22,8 @@ from experiments.ik_comparison.command import main
 from experiments.ik_comparison.trial import load_trial
 from experiments.ik_comparison.wording import load_wording
 from tests.episodes import POSE, fields, save
-from twin import runner
-from twin.options import RunOptions
+from twin.app import runner
+from twin.app.options import RunOptions
 
 FIGURES = ("figure_2_11_tracking_error", "figure_2_12_joint_constraints", "figure_2_13_summary")
 FILES = {"samples.csv", "summary.json", "analysis_2.3.4.md"} | {

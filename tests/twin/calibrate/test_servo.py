@@ -10,9 +10,9 @@ from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS, Servo
 from envs.env import ArmEnv
 from tests.realman import write_rig
-from twin import runner
+from twin.app import runner
+from twin.app.options import RunOptions
 from twin.calibrate import servo
-from twin.options import RunOptions
 
 pytest_plugins = ["tests.realman"]
 

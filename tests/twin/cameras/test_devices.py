@@ -8,10 +8,10 @@ import pytest
 from assets.base.errors import InputError, RunError
 from assets.rig_file import load_rig
 from hw.emulators.camera import CameraServer, image_number
+from twin.app.options import RunOptions
+from twin.app.runner import run
 from twin.cameras import DeviceCameras
-from twin.cycle import Cycle
-from twin.options import RunOptions
-from twin.runner import run
+from twin.control.cycle import Cycle
 
 SHAPE = (48, 64, 3)
 

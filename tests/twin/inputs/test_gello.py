@@ -14,9 +14,9 @@ from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from tests.gello import SKEWED, emulated_leader
 from tests.hands import until
-from twin.cycle import Observer
-from twin.options import RunOptions
-from twin.runner import run
+from twin.app.options import RunOptions
+from twin.app.runner import run
+from twin.control.cycle import Observer
 
 pytestmark = pytest.mark.realtime
 

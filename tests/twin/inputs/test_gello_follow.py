@@ -11,10 +11,10 @@ from envs.safety.limits import joint_limits
 from hw.dynamixel import RAD_PER_PULSE
 from hw.gello import Assembly, Sample
 from tests.gello import SKEWED, rig_with
-from twin.core import Core
-from twin.cycle import Input, State
-from twin.inputs.gello_follow import Follower, Tracker
-from twin.loop import cycles
+from twin.control.core import Core
+from twin.control.cycle import Input, State
+from twin.control.loop import cycles
+from twin.inputs.gello.follow import Follower, Tracker
 
 SAMPLE_S = 0.025
 AWAY_RAD = np.radians([-50, 10, 20, -25, 30, -15, 60])

@@ -14,9 +14,9 @@ from assets.base.poses import difference
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from tests.hands import until
-from twin.core import Core
+from twin.control.core import Core
+from twin.control.loop import cycles
 from twin.inputs.keyboard import KeyboardInput
-from twin.loop import cycles
 
 
 def jog(typed, seconds, arm="right", servo=None, settings=None):

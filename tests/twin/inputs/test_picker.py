@@ -6,10 +6,10 @@ import pytest
 
 from assets.rig_file import load_rig
 from twin import trials
+from twin.app.options import RunOptions
+from twin.app.runner import run
 from twin.episodes.recorded import list_episodes, read_episode
 from twin.inputs import picker
-from twin.options import RunOptions
-from twin.runner import run
 
 
 def pick(overrides=None, **options):

@@ -11,9 +11,9 @@ from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from hw.openpi import PolicyError, serving
 from tests.recording import SMALL, needs_egl
-from twin.cycle import Observer
-from twin.options import RunOptions
-from twin.runner import run
+from twin.app.options import RunOptions
+from twin.app.runner import run
+from twin.control.cycle import Observer
 
 pytestmark = [pytest.mark.realtime, needs_egl]
 START = np.append(load_rig("default").arm("right").start_rad, 0.08)

@@ -17,8 +17,8 @@ from websockets.sync.client import connect
 from assets.base.errors import InputError
 from hw.webxr.certificate import key_file
 from tests.hands import motion_on_the_wire, running, until
-from twin.cycle import State
-from twin.inputs.webxr import Endpoint, parse_endpoint
+from twin.control.cycle import State
+from twin.inputs.hand.webxr import Endpoint, parse_endpoint
 
 realtime = pytest.mark.realtime
 MANUAL = (Path(__file__).parents[3] / "docs/webxr.md").read_text()

@@ -12,9 +12,9 @@ from assets.base.errors import InputError
 from hw.emulators.xr import PcService, headset_state
 from hw.xr import Controller
 from tests.hands import motion_on_the_wire, running, until
-from twin.cycle import Event
-from twin.options import RunOptions
-from twin.runner import run
+from twin.app.options import RunOptions
+from twin.app.runner import run
+from twin.control.cycle import Event
 
 realtime = pytest.mark.realtime
 

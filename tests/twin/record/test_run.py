@@ -12,10 +12,10 @@ from assets.base.poses import pose_error
 from assets.rig_file import load_rig
 from tests.recording import SMALL, needs_egl
 from twin import run as run_command
-from twin.cycle import Observer
+from twin.app.options import RunOptions
+from twin.app.runner import run
+from twin.control.cycle import Observer
 from twin.episodes.recorded import read_episode
-from twin.options import RunOptions
-from twin.runner import run
 
 TAKES = Path("takes")
 EPISODE = TAKES / "episode_0.hdf5"

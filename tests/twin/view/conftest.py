@@ -6,9 +6,9 @@ import pytest
 
 from assets.base.errors import RunError
 from tests.hands import until
-from twin.cycle import Observer
-from twin.options import RunOptions
-from twin.runner import run
+from twin.app.options import RunOptions
+from twin.app.runner import run
+from twin.control.cycle import Observer
 
 
 class Watcher(Observer):

@@ -10,8 +10,8 @@ from assets.base.poses import compose, displace, pose_error
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from envs.model.kinematics import Kinematics
-from twin.cycle import ArmCycle, Cycle, State
-from twin.options import RunOptions
+from twin.app.options import RunOptions
+from twin.control.cycle import ArmCycle, Cycle, State
 from twin.view.messages import Setup
 from twin.view.panel import Panel
 from twin.view.scene import Scene, workspace_lines_m

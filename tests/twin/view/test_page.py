@@ -7,7 +7,7 @@ import pytest
 from assets.base.poses import pose_error
 from tests.browser import open_page
 from tests.hands import until
-from twin.cycle import State
+from twin.control.cycle import State
 
 pytestmark = pytest.mark.realtime
 

@@ -16,11 +16,11 @@ from websockets.sync.client import connect
 
 from assets.base.errors import InputError
 from assets.base.poses import pose_error
+from hw.worker import Worker
 from tests.hands import until
-from twin.cycle import State
-from twin.options import RunOptions
-from twin.runner import run as run_twin
-from twin.worker import Worker
+from twin.app.options import RunOptions
+from twin.app.runner import run as run_twin
+from twin.control.cycle import State
 
 pytestmark = pytest.mark.realtime
 
@@ -79,7 +79,7 @@ def test_it_serves_only_its_own_page_on_loopback_and_is_ended_when_it_freezes(vi
         for origin in ("https://other.example", f"http://127.0.0.1:{port + 1}", "null"):
             with pytest.raises(InvalidStatus, match="403"):
                 dial(run.url, origin=origin)
-        monkeypatch.setattr("twin.worker.MAX_WAITING_MESSAGES", 5)
+        monkeypatch.setattr("hw.worker.MAX_WAITING_MESSAGES", 5)
         os.kill(pids[0], signal.SIGSTOP)
         until(lambda: not Path(f"/proc/{pids[0]}").exists())
         count = len(run.cycles)

@@ -1,0 +1,70 @@
+"""A live status line on the terminal, and the log beside it."""
+
+import contextlib
+import logging
+import math
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from logging.handlers import QueueHandler, QueueListener
+from queue import SimpleQueue
+
+from assets.base.poses import pose_error
+from twin.control.cycle import Cycle, Observer, State
+
+REFRESH_S = 0.2
+_CLEAR_LINE = "\r\x1b[K"
+
+
+@contextlib.contextmanager
+def logging_aside() -> Iterator[None]:
+    """Has a thread write the log, so that a paused terminal cannot hold up a cycle."""
+    root, records = logging.getLogger(), SimpleQueue[logging.LogRecord]()
+    handlers = root.handlers
+    listener = QueueListener(records, *handlers, respect_handler_level=True)
+    root.handlers = [QueueHandler(records)] if handlers else []
+    listener.start()
+    try:
+        yield
+    finally:
+        root.handlers = handlers
+        listener.stop()
+
+
+def describe(cycle: Cycle) -> str:
+    parts = [f"{cycle.t_s:6.1f} s"]
+    for name, arm in cycle.arms.items():
+        text = f"{name}: {arm.state}"
+        if arm.goal_pose is not None and arm.tcp_pose is not None:
+            distance_m, angle_rad = pose_error(arm.goal_pose, arm.tcp_pose)
+            text += f" {distance_m * 1e3:5.1f} mm {math.degrees(angle_rad):4.1f}°"
+        note = arm.limiting if arm.state in (State.ACTIVE, State.HOLDING) else arm.stop_reason
+        parts.append(f"{text} ({note})" if note else text)
+    return "  |  ".join([*parts, f"late {cycle.late_cycles}"])
+
+
+class Status(Observer):
+    """Drawn by a thread, since a paused terminal blocks whoever writes to it."""
+
+    def __init__(self) -> None:
+        self._cycle: Cycle | None = None
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._draw, daemon=True)
+        self._thread.start()
+
+    def observe(self, cycle: Cycle) -> None:
+        self._cycle = cycle
+
+    def _draw(self) -> None:
+        while not self._done.wait(REFRESH_S):
+            if self._cycle is not None:
+                width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+                line = "".join(filter(str.isprintable, describe(self._cycle)))[: width - 1]
+                print(_CLEAR_LINE + line, end="\r", file=sys.stderr, flush=True)
+        if self._cycle is not None:
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        self._done.set()
+        self._thread.join(1)

@@ -1,0 +1,70 @@
+"""`--input webxr`: any headset's browser, or any other source of pose messages."""
+
+import logging
+import secrets
+import socket
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from assets.base.errors import InputError
+from hw.address import LOOPBACK_NAMES, headset_address, listening
+from hw.webxr import certificate
+from hw.xr import Reader
+from twin.app.session import Session
+from twin.control.cycle import Input, Request, Tick
+from twin.inputs.hand.headset import HeadsetInput
+
+PORT = 8443
+TOKEN_LETTERS = "abcdefghijkmnpqrstuvwxyz23456789"  # Easy to read and to type in a headset.
+TOKEN_LENGTH = 12
+STATUS_EVERY_S = 0.2
+
+log = logging.getLogger("twin")
+
+
+class Endpoint(NamedTuple):
+    host: str
+    port: int
+    secure: bool
+
+
+def parse_endpoint(device: str) -> Endpoint:
+    scheme, _, address = device.strip().lower().removesuffix("/").rpartition("://")
+    host, port = headset_address(address, PORT)
+    local = host in LOOPBACK_NAMES
+    if scheme not in ("", "https", *(["http"] if local else [])):
+        raise InputError(f"--device: {scheme!r:.20} cannot be served there; write {host}:{port}, with no scheme")
+    return Endpoint(host, port, scheme == "https" or not local)
+
+
+class WebXrInput(HeadsetInput):
+    def __init__(self, session: Session, endpoint: Endpoint) -> None:
+        with listening("--device", endpoint.host, endpoint.port):
+            listener = socket.create_server((endpoint.host, endpoint.port))
+        host = socket.gethostname().lower() if endpoint.host == "0.0.0.0" else endpoint.host
+        token = key_file = None
+        self.url = f"http://{host}:{listener.getsockname()[1]}/"
+        if endpoint.secure:
+            key_file, fingerprint = certificate.key_file(host)
+            token = "".join(secrets.choice(TOKEN_LETTERS) for _ in range(TOKEN_LENGTH))
+            self.url = f"https{self.url.removeprefix('http')}?token={token}"
+            log.info("The browser will warn about this machine's own certificate. Its SHA-256 is %s", fingerprint)
+        settings = {"token": token, "key_file": key_file and str(key_file)}
+        super().__init__(session, Reader("hw.webxr.server", settings, listener))
+        self._status: Mapping[str, object] = {}
+        self._status_due_s = 0.0
+        log.info("In the headset's browser, open %s", self.url)
+
+    def poll(self, tick: Tick) -> Mapping[str, Request]:
+        status = {
+            name: {"state": arm.state.value, "limiting": arm.limiting, "stop_reason": arm.stop_reason}
+            for name, arm in tick.arms.items()
+        }
+        if status != self._status or tick.now_s >= self._status_due_s:
+            self._status, self._status_due_s = status, tick.now_s + STATUS_EVERY_S
+            self.reader.link.send({"arms": status})
+        return super().poll(tick)
+
+
+def open_input(session: Session) -> Input:
+    return WebXrInput(session, parse_endpoint(session.options.device or ""))

@@ -1,0 +1,138 @@
+"""`--input policy`: follows the chunks of an openpi server. A thread does the asking, so no cycle waits for it."""
+
+import logging
+import math
+import os
+from collections import deque
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from assets.base.errors import InputError, suggest
+from assets.base.schema import Array
+from hw.openpi import PolicyClient, PolicyError
+from twin.app.session import Session
+from twin.cameras import MATCH_S
+from twin.cameras.ring import Ring
+from twin.control.cycle import Input, Request, State, Tick
+from twin.inputs.policy.chunks import Aligned, Chase, Follower, GripperSwitch, due_times_s
+from twin.inputs.policy.messages import Messages
+
+API_KEY_VARIABLE = "TWIN_POLICY_API_KEY"
+_log = logging.getLogger("twin")
+
+
+class PolicyInput(Input):
+    """Output stays off until the first good chunk. Any fault gives one slow stop and ends the run."""
+
+    source = "policy"
+
+    def __init__(self, session: Session, rings: dict[str, Ring], messages: Messages, client: PolicyClient) -> None:
+        self._session, self._rings, self._messages, self._client = session, rings, messages, client
+        self._settings = settings = session.rig.policy
+        self._task = session.env.world.task if session.env.world else None
+        self._splits = np.cumsum([len(arm.robot.joints) + 1 for arm in session.arms.values()])[:-1]
+        # Times and states, far enough back to meet any frame that is still worth sending.
+        self._history = deque[tuple[float, Array]](maxlen=math.ceil(settings.timeout_s * session.rig.rate_hz) + 1)
+        self._asker = ThreadPoolExecutor(1, "policy")
+        self._pending: Future[tuple[Array, Array]] | None = None
+        self._asked_s = self._next_ask_s = -math.inf
+        self._expires_s = math.inf
+        self._warm = False
+        self._followers: dict[str, tuple[Follower, GripperSwitch]] = {}
+
+    def poll(self, tick: Tick) -> Mapping[str, Request]:
+        try:
+            self._exchange(tick)
+        except PolicyError as error:
+            self.finished = True
+            return dict.fromkeys(tick.arms, Request(True, fault=f"policy: {error}"))
+        stopped = any(view.state is State.STOPPED for view in tick.arms.values())
+        self.finished = stopped or bool(self._task and self._task.success)
+        requests = dict.fromkeys(tick.arms, Request(False))
+        for name, (follower, gripper) in self._followers.items():
+            row = follower.target(tick.now_s)
+            requests[name] = Request(True, joints_rad=row[:-1], gripper=gripper.opening(row[-1]))
+        return requests
+
+    def _exchange(self, tick: Tick) -> None:
+        now_s, settings, arms = tick.now_s, self._settings, self._session.arms
+        states = [
+            np.append(view.joints_rad, view.gripper * arms[name].tool.stroke_m)
+            for name, view in tick.arms.items()
+            if view.joints_rad is not None
+        ]
+        if len(states) < len(arms):
+            return
+        self._history.append((now_s, np.concatenate(states)))
+        if self._pending and self._pending.done():
+            pending, self._pending = self._pending, None
+            times_s, rows = pending.result()
+            if self._warm or now_s - self._asked_s <= settings.timeout_s:
+                self._accept(now_s, times_s, rows, states)
+            else:
+                _log.info("The policy took %.1f s to warm up; asking again", now_s - self._asked_s)
+            self._warm = True
+        if now_s > self._expires_s:
+            raise PolicyError("the chunk expired before the next one came; speed up inference, or send longer chunks")
+        has_frames = all(ring.newest_s() > -math.inf for ring in self._rings.values())
+        if self._pending is None and now_s >= self._next_ask_s and has_frames:
+            self._asked_s = now_s
+            self._next_ask_s = max(self._next_ask_s, now_s - self._session.rig.dt_s) + 1 / settings.rate_hz
+            timeout_s = settings.timeout_s if self._warm else max(settings.timeout_s, settings.warm_up_s)
+            self._pending = self._asker.submit(self._ask, tuple(self._history), timeout_s)
+
+    def _ask(self, history: Sequence[tuple[float, Array]], timeout_s: float) -> tuple[Array, Array]:
+        """In the thread. The observation is of the newest moment that every camera has reached."""
+        reached_s = min((ring.newest_s() for ring in self._rings.values()), default=history[-1][0])
+        observed_s, state = min(history, key=lambda entry: abs(entry[0] - reached_s))
+        frames = {name: ring.nearest(observed_s) for name, ring in self._rings.items()}
+        if any(abs(frame.time_s - observed_s) > MATCH_S for frame in frames.values()):
+            raise PolicyError(f"a camera is {history[-1][0] - reached_s:.1f} s behind the arm")
+        images = {name: frame.rgb for name, frame in frames.items()}
+        request = self._messages.request(state, images, self._session.options.prompt)
+        rows = self._messages.read_reply(self._client.infer(request, timeout_s))
+        return due_times_s(observed_s, len(rows), self._settings), rows
+
+    def _accept(self, now_s: float, times_s: Array, rows: Array, states: Sequence[Array]) -> None:
+        settings = self._settings
+        if times_s[-1] < now_s:
+            raise PolicyError(f"the chunk had expired {now_s - times_s[-1]:.2f} s before it came; speed up inference")
+        self._expires_s = times_s[-1] + 1 / settings.fps
+        parts = np.split(rows, self._splits, axis=1)
+        for (name, arm), state, part in zip(self._session.arms.items(), states, parts, strict=True):
+            if name not in self._followers:
+                chase = settings.mode == "chase"
+                self._followers[name] = (
+                    Chase(settings, arm, self._session.rig.dt_s, state) if chase else Aligned(settings, now_s, state),
+                    GripperSwitch(settings, arm.tool.stroke_m, state[-1]),
+                )
+            self._followers[name][0].add(now_s, times_s, part)
+
+    def close(self) -> None:
+        waiting = self._pending is not None and not self._pending.done()
+        if waiting:
+            self._client.abort()
+        self._asker.shutdown()
+        self._client.close()
+        if waiting and not self._warm and self._history[-1][0] - self._asked_s > self._settings.timeout_s:
+            raise PolicyError("policy: the reply is late: the run ended before the first one came")
+
+
+def open_input(session: Session) -> Input:
+    assert session.options.policy, "the runner has seen to it"
+    rig, rings = session.rig, session.rings
+    for name in rig.policy.image_keys:
+        if name not in rings:
+            raise InputError(f"{rig.source}: policy.image_keys: no camera '{name}'; {suggest(name, rings)}")
+    messages = Messages(rig, [arm.robot.joints for arm in session.arms.values()])
+    client = PolicyClient(session.options.policy, os.environ.get(API_KEY_VARIABLE))
+    names = client.metadata.get("joint_names", messages.joint_names)
+    if not isinstance(names, list) or list(map(str, names)) != messages.joint_names:
+        client.close()
+        raise InputError(
+            f"{rig.source}: policy.joint_order: the server's joints are {names!r:.300}, not {messages.joint_names}; "
+            "give that order, and the rig and --arm that it was trained for"
+        )
+    return PolicyInput(session, {name: rings[name] for name in rig.policy.image_keys}, messages, client)

@@ -1,0 +1,1 @@
+"""From files and scripted steps to motions."""

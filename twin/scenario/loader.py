@@ -1,0 +1,134 @@
+"""Loads a scenario for one arm: a YAML file, a pose CSV, an episode, or a bundled name."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+import scenarios
+from assets.base.errors import InputError, suggest
+from assets.base.poses import inverse, pose_error, transform
+from assets.base.schema import Array, Number, Section
+from assets.base.yaml_file import read_yaml, validate
+from assets.rig import ArmConfig, Rig
+from assets.rig_file import check_start
+from envs.model.kinematics import Kinematics
+from envs.safety.collisions import CollisionModel
+from envs.safety.limits import joint_limits
+from twin.scenario.motion import MAX_DURATION_S, Motion
+from twin.scenario.pose_csv import read_pose_csv
+from twin.scenario.script import Cue, Step, play_script
+
+BUNDLED = Path(scenarios.__file__).parent
+START_ATTEMPTS = 60
+
+
+class ScenarioFile(Section):
+    start_deg: tuple[Number, ...] | None = None
+    motion: Path | None = None
+    steps: Annotated[tuple[Step, ...], Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _one_motion(self) -> Self:
+        if (self.motion is None) == (self.steps is None):
+            raise ValueError("needs either 'motion' (a pose CSV or an episode) or 'steps'; give one of them")
+        if self.steps and not self.steps[-1].seconds:
+            raise ValueError("steps: the last takes no time, so it would do nothing; add a hold after it")
+        if sum(step.seconds for step in self.steps or ()) > MAX_DURATION_S:
+            raise ValueError(f"steps: last over {MAX_DURATION_S:g} s; split the scenario")
+        return self
+
+
+@dataclass(frozen=True)
+class Scenario:
+    path: Path
+    motion: Motion  # At the rig's rate.
+    start_rad: Array
+    cues: tuple[Cue, ...] = ()
+    motion_path: Path | None = None
+    any_start: bool = False  # It names no joints, so `start_rad` is only one way to reach its first pose.
+
+    def start_near(self, config: ArmConfig, joints_rad: Array) -> Array:
+        """The start for an arm that is at these joints."""
+        limits = joint_limits(config)
+        near_rad = Kinematics(config).inverse(self.motion.poses[0], joints_rad, limits.lower_rad, limits.upper_rad)
+        return near_rad if self.any_start and near_rad is not None else self.start_rad
+
+
+def bundled_scenarios() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"))}
+
+
+def find_scenario(name_or_path: str | Path) -> Path:
+    path, bundled = Path(name_or_path), bundled_scenarios()
+    if path.is_file():
+        return path
+    # Also as `scenarios/demo.yaml`, which is where it lies in the project's folder.
+    if str(path) in (path.stem, f"{path.stem}.yaml", f"scenarios/{path.stem}.yaml") and path.stem in bundled:
+        return bundled[path.stem]
+    raise InputError(f"{path}: no such file or bundled scenario; check the path, or {suggest(path.stem, bundled)}")
+
+
+def _read_motion(path: Path, rig: Rig, arm: str, frame: str) -> Motion:
+    if path.suffix.lower() in (".hdf5", ".h5"):
+        from twin.scenario.episode import load_motion
+
+        return load_motion(path, rig, arm, frame)
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        raise InputError(f"{path}: not a scenario; give a .yaml, a pose .csv (save a workbook as CSV) or an .hdf5")
+    if frame == "first":
+        raise InputError(f"{path}: --frame first needs an episode's recorded joints; use base or world")
+    motion = read_pose_csv(path)
+    return replace(motion, poses=transform(inverse(rig.arm(arm).mount), motion.poses)) if frame == "world" else motion
+
+
+def solve_start(path: Path, pose: Array, rig: Rig, arm: str) -> Array:
+    """Joints that reach `pose` without a collision, as far from limits and singularities as a few tries find."""
+    config = rig.arm(arm)
+    kinematics, limits, collisions = Kinematics(config), joint_limits(config), CollisionModel(rig, [arm])
+    if max(pose_error(kinematics.tcp_pose(config.start_rad), pose)) < 1e-4:
+        return config.start_rad
+    rng, found = np.random.default_rng(0), list[tuple[float, Array]]()
+    for attempt in range(START_ATTEMPTS):
+        seed_rad = config.start_rad + rng.normal(size=len(config.start_deg)) * min(attempt * 0.1, 1.5)
+        joints_rad = kinematics.inverse(pose, seed_rad, limits.lower_rad, limits.upper_rad)
+        if joints_rad is not None and (not rig.collisions.enabled or collisions.is_clear(joints_rad)):
+            room_rad = np.minimum(joints_rad - limits.lower_rad, limits.upper_rad - joints_rad).min()
+            sigma = np.linalg.svd(kinematics.jacobian(joints_rad), compute_uv=False)[-1]
+            distance_rad = float(np.linalg.norm(joints_rad - config.start_rad))
+            found.append((min(room_rad, 0.5) + 4 * min(sigma, 0.1) - 0.05 * distance_rad, joints_rad))
+            if len(found) == 8:
+                break
+    if not found:
+        raise InputError(
+            f"{path}: first pose: the {arm} arm cannot reach it without a collision; "
+            "check the units, the tool and --frame, or give start_deg in a scenario YAML"
+        )
+    return max(found, key=lambda each: each[0])[1]
+
+
+def load_scenario(name_or_path: str | Path, rig: Rig, arm: str, frame: str = "base") -> Scenario:
+    path, config = find_scenario(name_or_path), rig.arm(arm)
+    is_yaml = path.suffix.lower() in (".yaml", ".yml")
+    file = validate(ScenarioFile, read_yaml(path), path) if is_yaml else ScenarioFile(motion=Path(path.name))
+    start_rad = None
+    if file.start_deg is not None:
+        check_start(config, file.start_deg, f"{path}: start_deg")
+        start_rad = np.radians(file.start_deg)
+    if file.motion is None:
+        if frame != "base":
+            raise InputError(f"{path}: steps: are in the arm's base frame; leave out --frame")
+        start_rad = config.start_rad if start_rad is None else start_rad
+        motion, cues = play_script(file.steps or (), Kinematics(config).tcp_pose(start_rad), rig.rate_hz)
+        return Scenario(path, motion, start_rad, tuple(cues))
+    motion_path = path.parent / file.motion
+    if not motion_path.is_file():
+        raise InputError(f"{path}: motion: no file {motion_path}; give its path relative to the scenario")
+    motion = _read_motion(motion_path, rig, arm, frame).resampled(rig.rate_hz)
+    start_rad = motion.start_rad if start_rad is None else start_rad
+    if start_rad is None:
+        start_rad = solve_start(path, motion.poses[0], rig, arm)
+        return Scenario(path, motion, start_rad, motion_path=motion_path, any_start=True)
+    return Scenario(path, motion, start_rad, motion_path=motion_path)

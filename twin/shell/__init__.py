@@ -1,0 +1,1 @@
+"""What every command shares: arguments, exit codes, the terminal and signals."""
