@@ -36,7 +36,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def acceptance(session: nox.Session) -> None:
     """5 mm and 2 degrees, half a second after the target stops."""
-    _module(session, "", "experiments.acceptance")
+    _module(session, "", "experiments.acceptance", "--rig", "default")
 
 
 @nox.session

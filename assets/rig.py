@@ -1,5 +1,6 @@
 """The rig: everything about a site. `assets.rig_file.load_rig` reads one."""
 
+import math
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import Field, PrivateAttr, model_validator
 from assets.base.errors import InputError, suggest
 from assets.base.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
 from assets.robot import Robot, Tool
-from assets.servo import SERVO_PRESETS, Servo
+from assets.servo import SERVO_PRESETS, Servo, ServoName
 from assets.settings.cameras import Cameras
 from assets.settings.franky import FrankySettings
 from assets.settings.gello import GelloSettings
@@ -18,6 +19,7 @@ from assets.settings.realman import RealmanSettings
 
 ArmChoice = Literal["left", "right", "both"]
 Backend = Literal["sim", "realman", "franky"]
+SolverName = Literal["predictive", "iterative", "single-step"]
 HARDWARE_SPEED_SCALE = 0.25
 
 
@@ -33,13 +35,17 @@ class JointSettings(Section):
 
 
 class Workspace(Section):
-    """Limits of the TCP target, in the arm's base frame."""
+    """Limits of the TCP, in the arm's base frame."""
 
     min_m: Vector3 = (-0.30, -0.70, 0.02)
     max_m: Vector3 = (0.85, 0.70, 1.10)
     cylinder_radius_m: NonNegative = 0.12
     speed_m_s: Positive = 1.0
     turn_deg_s: Positive = 180.0
+
+    def step_limits(self, speed_scale: float, dt_s: float) -> tuple[float, float]:
+        """The metres and radians that the TCP may move in one cycle."""
+        return self.speed_m_s * speed_scale * dt_s, math.radians(self.turn_deg_s) * speed_scale * dt_s
 
     def contains(self, poses: Array) -> bool:
         """Whether one pose, or every one of a stack, is inside."""
@@ -83,7 +89,8 @@ class ArmConfig(Section):
     limits: JointSettings = JointSettings()
     workspace: Workspace = Workspace()
     speed_scale: Annotated[Positive, Field(le=1)] | None = None  # Unset: 1 in simulation, a quarter on hardware.
-    servo: Servo | None = None  # Unset: `fast` in simulation, no model on hardware.
+    servo: Servo | None = None  # Measured or stated.
+    servo_preset: ServoName | None = None  # What `servo: NAME` in a file becomes. It says nothing about a real arm.
     host: str | None = None
     qp: QpSettings = QpSettings()
     realman: RealmanSettings = RealmanSettings()
@@ -101,8 +108,9 @@ class ArmConfig(Section):
 
     def simulated_servo(self, chosen: Servo | str | None = None) -> Servo:
         """An impedance law takes each command at once, and has its own lag."""
+        chosen = chosen or self.servo or self.servo_preset or ("ideal" if self.robot.impedance else "fast")
         if not isinstance(chosen, str):
-            return chosen or self.servo or SERVO_PRESETS["ideal" if self.robot.impedance else "fast"]
+            return chosen
         if chosen not in SERVO_PRESETS:
             raise InputError(f"servo: '{chosen}' is no preset; {suggest(chosen, SERVO_PRESETS)}")
         return SERVO_PRESETS[chosen]
@@ -128,6 +136,8 @@ class ArmConfig(Section):
         for field, values in rates.items():
             if min(values) <= 0:
                 raise ValueError(f"{field} must be above zero")
+        if (self.robot.elbow_joint or 0) > count:
+            raise ValueError(f"robot.elbow_joint is past the last joint; give 1 to {count}, or null")
         if any(capsule.link > count for capsule in self.robot.capsules):
             raise ValueError(f"robot.capsules names a link past the last; use 0 to {count}")
         return self
@@ -152,6 +162,7 @@ class Rig(Section):
     rate_hz: Annotated[Number, Field(ge=30, le=500)] = 90.0
     command_timeout_s: Annotated[Positive, Field(le=2)] = 0.12
     demo: str = "demo"  # The scenario that `twin.run` plays when it is given none.
+    solver: SolverName = "predictive"  # Only bundled ones: no data file may load code.
     arms: Annotated[dict[Literal["left", "right"], ArmConfig], Field(min_length=1)]
     collisions: Collisions = Collisions()
     cameras: Cameras = Field(default_factory=dict)
@@ -178,6 +189,9 @@ class Rig(Section):
             if key == name:
                 return config
         raise InputError(f"{self.source}: arms: has no arm '{name}'; use --arm {' or '.join(self.arms)}")
+
+    def with_arm(self, name: str, **changes: object) -> "Rig":
+        return self.model_copy(update={"arms": self.arms | {name: self.arm(name).model_copy(update=changes)}})
 
     def select(self, choice: str) -> dict[str, ArmConfig]:
         """The arms that `left`, `right` or `both` means, left first."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -50,21 +50,32 @@ def _expand_part(kind: str, part: Any, folder: Path, where: str) -> Any:
         entry["urdf"] = _beside(folder, entry["urdf"])
     name = str(entry.get("name"))
     if name in known:
-        return _merge(_expand_part(kind, read_yaml(known[name]), known[name].parent, where), entry)
+        return _on_top(_expand_part(kind, read_yaml(known[name]), known[name].parent, where), entry)
     if "name" in entry and ("tcp" if kind == "tool" else "urdf") not in entry:
         raise InputError(f"{where}.{kind}: no bundled {kind} '{name}'; {suggest(name, known)}")
     return entry
 
 
-def _expand_servo(servo: Any, folder: Path, where: str) -> Any:
+def _expand_servo(servo: Any, folder: Path, where: str) -> dict[str, Any]:
+    """The arm's fields that its `servo` stands for."""
     if not isinstance(servo, str):
-        return servo
+        return {"servo": servo, "servo_preset": None}
     if servo in SERVO_PRESETS:
-        return SERVO_PRESETS[servo].model_dump()
+        return {"servo": None, "servo_preset": servo}
     path = _beside(folder, servo)
     if not path.is_file():
         raise InputError(f"{where}.servo: '{servo}' is no preset or calibration file; {suggest(servo, SERVO_PRESETS)}")
-    return validate(Servo, read_yaml(path), path).model_dump()
+    return {"servo": validate(Servo, read_yaml(path), path).model_dump(), "servo_preset": None}
+
+
+def _on_top(base: Any, change: Any) -> Any:
+    """Merges the fields of a robot or tool. An elbow is not handed on to a chain of another length."""
+    merged = _merge(base, change)
+    if isinstance(base, Mapping) and isinstance(change, Mapping) and "elbow_joint" not in change:
+        old, new = base.get("joints"), change.get("joints")
+        if isinstance(old, Sized) and isinstance(new, Sized) and len(old) != len(new):
+            merged["elbow_joint"] = None
+    return merged
 
 
 def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, source: str) -> dict[str, Any]:
@@ -87,9 +98,9 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, sourc
         for kind in {"robot", "tool"} & set(stated):
             part = _expand_part(kind, stated[kind], folder, where)
             # A part with a name of its own inherits nothing from the one it replaces.
-            arm[kind] = part if isinstance(part, Mapping) and "name" in part else _merge(inherited.get(kind), part)
+            arm[kind] = part if isinstance(part, Mapping) and "name" in part else _on_top(inherited.get(kind), part)
         if "servo" in stated:
-            arm["servo"] = _expand_servo(stated["servo"], folder, where)
+            arm |= _expand_servo(stated["servo"], folder, where)
     merged["arms"] = {name: arm for name, arm in merged["arms"].items() if arm != "absent"}
     return merged
 
@@ -112,8 +123,10 @@ def check_start(arm: ArmConfig, start_deg: tuple[float, ...], where: str) -> Non
             raise InputError(f"{where}: {joint} is {value:g}; keep it within {low:.0f} to {high:.0f} degrees")
 
 
-def load_rig(source: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Rig:
-    """The rig of a bundled name or a file; with neither, `rig.yaml` here or else the default one.
+def load_rig(
+    source: str | Path | None = None, overrides: Mapping[str, Any] | None = None, fallback: str = "default"
+) -> Rig:
+    """The rig of a bundled name or a file; with neither, `rig.yaml` here or else the bundled `fallback`.
 
     `overrides` has the shape of a rig file, and counts as stated by the user.
     """
@@ -121,7 +134,7 @@ def load_rig(source: str | Path | None = None, overrides: Mapping[str, Any] | No
     if source is None and LOCAL_RIG.is_file():
         logging.getLogger("twin").warning("Using %s from the working directory", LOCAL_RIG)
         source = LOCAL_RIG
-    name = "default" if source is None else str(source)
+    name = fallback if source is None else str(source)
     if name not in rigs and not Path(name).exists():
         raise InputError(f"{name}: no such rig file or bundled rig; check the path, or {suggest(name, rigs)}")
     user = {"extends": name} if name in rigs else read_yaml(Path(name))

@@ -6,10 +6,10 @@ import importlib.util
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from assets.base.errors import InputError, suggest
 from assets.base.extras import install_line
@@ -45,7 +45,8 @@ class Robot(Section):
     base_link: str
     flange_link: str
     joints: tuple[str, ...]
-    elbow_straight_deg: Number = 0.0  # The fourth joint's angle at full reach.
+    elbow_joint: Annotated[int, Field(ge=1, strict=True)] | None = None  # Counted from 1. Solvers keep it bent.
+    elbow_straight_deg: Number = 0.0  # Its angle at full reach.
     rotor_inertia_kg_m2: PerJoint
     servo_damping_nms_rad: PerJoint
     impedance: Impedance | None = None
@@ -53,15 +54,31 @@ class Robot(Section):
     # Pairs of links, besides neighbours, that the joint ranges keep apart although their capsules overlap.
     never_collide: tuple[tuple[int, int], ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, data: Any) -> Any:
+        """There, `elbow_straight_deg` was of the fourth of seven joints, and no field said so."""
+        joints = data.get("joints") if isinstance(data, dict) and "elbow_straight_deg" in data else None
+        if isinstance(joints, list) and len(joints) == 7:
+            return {"elbow_joint": 4} | data
+        return data
+
+    @property
+    def elbow(self) -> int | None:
+        """The elbow's index in a joint vector."""
+        return None if self.elbow_joint is None else self.elbow_joint - 1
+
     @property
     def chain(self) -> "Chain":
         path = self.urdf
         if self.urdf_package and not path.is_absolute():
-            package = importlib.util.find_spec(self.urdf_package)
+            # Looking up a dotted name would import its parents, and no data file may run code.
+            top, *folders = self.urdf_package.split(".")
+            package = importlib.util.find_spec(top) if top else None
             if package is None or package.origin is None:
                 remedy = install_line(self.extra) if self.extra else "install it"
                 raise InputError(f"the {self.name} model comes from {self.urdf_package}; {remedy}")
-            path = Path(package.origin).parent / path
+            path = Path(package.origin).parent.joinpath(*folders, path)
         return _read_chain(path, self.base_link, self.flange_link, self.joints)
 
 

@@ -1,11 +1,12 @@
-"""What the env knows of one arm."""
+"""What `Arms` knows of one arm, and the checks that its feedback must pass."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from assets.base.schema import Array
+from assets.base.schema import Array, read_only
+from envs.safety.guard import Guarded
 from envs.safety.limits import JointLimiter
 from hw.arm import ArmError, Feedback
 
@@ -14,16 +15,25 @@ REST_RAD_S = math.radians(15)
 
 @dataclass(slots=True)
 class ArmState:
-    """The env updates it in place."""
-
     limiter: JointLimiter  # Holds the last command, and the velocities that the next may have.
     feedback: Feedback | None = None  # The last valid one.
     earlier: Feedback | None = None  # The last that was measured before it.
     feedback_age_s: float = 0.0
-    fault: str = ""  # What is wrong with the feedback now.
-    stop_reason: str = ""  # While it is set, nothing is sent.
-    sent_rad: Array | None = None  # By the last cycle.
-    clear_by_m: float = 0.0  # If it braked now, it would stay at least this far beyond the collision margins.
+    healthy: bool = True  # The last read found nothing wrong.
+    sent: Guarded | None = None  # By the last cycle.
+
+    def accept(self, feedback: Feedback, now_s: float, timeout_s: float) -> None:
+        """Raises `ArmError` for feedback that cannot be trusted."""
+        joints_rad = feedback.joints_rad
+        if joints_rad.shape != self.limiter.position_rad.shape or not math.isfinite(sum(joints_rad.tolist())):
+            raise ArmError("malformed feedback")
+        self.feedback_age_s = now_s - feedback.time_s
+        if self.feedback_age_s > timeout_s:
+            raise ArmError(f"stale feedback ({self.feedback_age_s:.2f} s old)")
+        if self.feedback and feedback.time_s > self.feedback.time_s:
+            self.earlier = self.feedback
+        read_only(joints_rad)
+        self.feedback = feedback
 
     @property
     def joints_rad(self) -> Array | None:
@@ -34,16 +44,9 @@ class ArmState:
         return self.feedback.gripper if self.feedback else 1.0
 
     @property
-    def moving(self) -> bool:
-        """Commands start from rest, so they would jerk an arm that is still moving."""
+    def coasting(self) -> bool:
+        """It moves although it is sent nothing. Commands start from rest, so they would jerk it."""
         before, last = self.earlier, self.feedback
-        if before is None or last is None:
+        if self.sent or before is None or last is None:
             return False
         return bool(np.abs(last.joints_rad - before.joints_rad).max() > REST_RAD_S * (last.time_s - before.time_s))
-
-    @property
-    def measured_rad(self) -> Array:
-        """`joints_rad`, for code that runs only once there is feedback."""
-        if self.feedback is None:
-            raise ArmError("no feedback yet")
-        return self.feedback.joints_rad

@@ -1,20 +1,28 @@
 """The plant of physical arms, whatever their make: their addresses, their drivers, and the watchdog over them."""
 
 import atexit
-import importlib
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+
+import numpy as np
 
 from assets.base.errors import InputError, refuse
 from assets.rig import Backend, Rig
+from envs.safety.causes import StopKind
+from envs.safety.watchdog import Watchdog
 from envs.safety.watched_arm import WatchedArm
 from hw.address import per_arm, split_host
 from hw.arm import ArmError
+from hw.franky.arm import FrankyArm
 from hw.real_arm import RealArm
+from hw.realman.arm import RealmanArm
 
-DRIVERS = {"realman": ("hw.realman.arm", "RealmanArm"), "franky": ("hw.franky", "FrankyArm")}
+# Each imports its vendor's library only when it connects.
+DRIVERS: dict[str, Callable[[Rig, str, str], RealArm]] = {"realman": RealmanArm, "franky": FrankyArm}
+FIRST_FEEDBACK_WAIT_S = 1.0
 WATCH_PERIOD_S = 0.01
 BRAKING_WAIT_S = 3.0
 
@@ -24,12 +32,6 @@ log = logging.getLogger("twin")
 def backend_of(rig: Rig, name: str) -> Backend:
     """The driver that suits this arm's robot."""
     return "franky" if rig.arm(name).robot.name == "fr3" else "realman"
-
-
-def make_driver(backend: str, rig: Rig, name: str, host: str) -> RealArm:
-    module, driver = DRIVERS[backend]
-    arm: RealArm = getattr(importlib.import_module(module), driver)(rig, name, host)
-    return arm
 
 
 def resolve_hosts(rig: Rig, arm_choice: str, host: str | None) -> dict[str, str]:
@@ -52,52 +54,98 @@ def missing(backend: str, rig: Rig, hosts: Mapping[str, str]) -> list[str]:
                 problems.append(f"{name} arm: {error}")
         if len(hosts) > 1 and not rig.stated(f"arms.{name}.mount"):
             problems.append(f"{where}.mount: two arms avoid each other only with your own mounts; state it in the rig")
-        problems += make_driver(backend, rig, name, host).missing()
+        problems += DRIVERS[backend](rig, name, host).missing()
     if len(set(hosts.values())) < len(hosts) and all(hosts.values()):
         problems.append("--host: both arms have the same address; give each its own")
     return list(dict.fromkeys(problems))
 
 
-def open_plant(backend: str, rig: Rig, hosts: Mapping[str, str], stop: Callable[[str], None]) -> "HardwarePlant":
-    """The arms are not connected yet. `stop` is the env's latched slow stop of all of them."""
-    refuse(missing(backend, rig, hosts))
+def parked_arms(rig: Rig, driven: Collection[str]) -> list[str]:
+    """Where the guard takes each arm that is not driven to be, in words."""
+    return [
+        f"The {name} arm is not driven. Its joints are read from {config.host} at the start; do not move it after that."
+        if config.host
+        else f"The {name} arm is not driven and has no host, so it is ASSUMED to stand at {list(config.start_deg)} "
+        f"degrees. Park it there, give it a host in the rig, or write '{name}: absent'."
+        for name, config in rig.arms.items()
+        if name not in driven
+    ]
+
+
+def open_plant(
+    backend: str, rig: Rig, hosts: Mapping[str, str], stop: Callable[[StopKind, str], None]
+) -> "HardwarePlant":
+    """The arms are not connected yet. `stop` is the latched slow stop of all of them."""
+    parked: dict[str, str] = {
+        name: config.host for name, config in rig.arms.items() if config.host and name not in hosts
+    }
+    problems = missing(backend, rig, hosts)
+    for name, host in parked.items():
+        if host in hosts.values():
+            problems.append(f"--host: {host} is the {name} arm in {rig.source}; check --arm, or correct the rig")
+    refuse(problems)
     for name in hosts:
         if not rig.stated(f"arms.{name}.mount"):
             log.warning("%s arm: the rig states no mount, so the guard assumes the bundled one and its table", name)
-    return HardwarePlant([make_driver(backend, rig, name, host) for name, host in hosts.items()], rig, stop)
+    return HardwarePlant(
+        driven=[DRIVERS[backend](rig, name, host) for name, host in hosts.items()],
+        parked=[DRIVERS[backend_of(rig, name)](rig, name, host) for name, host in parked.items()],
+        timeout_s=rig.command_timeout_s,
+        stop=stop,
+    )
 
 
 class HardwarePlant:
-    """Its thread acts when the code that steps the env does not: after a missed step, and after a stop."""
+    """It runs the watchdog in a thread. `parked` arms are only read."""
 
-    def __init__(self, drivers: list[RealArm], rig: Rig, stop: Callable[[str], None]) -> None:
-        self.arms = {driver.name: WatchedArm(driver) for driver in drivers}
-        self._timeout_s, self._stop = rig.command_timeout_s, stop
-        self._steps_s = (time.monotonic(),) * 2  # When the last two cycles ended.
+    def __init__(
+        self, driven: list[RealArm], parked: list[RealArm], timeout_s: float, stop: Callable[[StopKind, str], None]
+    ) -> None:
+        self.arms = {driver.name: WatchedArm(driver, time.monotonic) for driver in driven}
+        self._parked, self._stop = parked, stop
+        self._told_parked = False
+        self._watchdog = Watchdog(self.arms.values(), timeout_s, partial(stop, StopKind.MISSED_STEPS), time.monotonic)
         self._halt = threading.Event()
-        self._watchdog = threading.Thread(target=self._watch, name="watchdog", daemon=True)
-        self._watchdog.start()
+        self._thread = threading.Thread(target=self._watch, name="watchdog", daemon=True)
+        self._thread.start()
         atexit.register(self._exit)
+
+    def with_parked_arms(self, rig: Rig) -> Rig:
+        """The rig with each parked arm's start pose where that arm is now."""
+        for driver in self._parked:
+            try:
+                joints_rad = driver.inspect().joints_rad
+            except ArmError as error:
+                raise ArmError(
+                    f"{driver.name} arm: it is not driven, but the guard must know where it stands: {error}. "
+                    f"Or take arms.{driver.name}.host out of the rig, and park it at its start pose"
+                ) from error
+            rig = rig.with_arm(driver.name, start_deg=tuple(np.degrees(joints_rad).tolist()))
+        if not self._told_parked:
+            self._told_parked = True
+            for line in parked_arms(rig, self.arms):
+                log.warning("%s", line)
+        return rig
+
+    def await_feedback(self) -> None:
+        """Whatever is wrong with it is for the next read to find."""
+        deadline_s = time.monotonic() + FIRST_FEEDBACK_WAIT_S
+        while time.monotonic() < deadline_s and any(arm.driver.latest() is None for arm in self.arms.values()):
+            time.sleep(0.002)
 
     def now_s(self) -> float:
         return time.monotonic()
 
     def advance(self) -> None:
-        self._steps_s = self._steps_s[1], time.monotonic()
+        self._watchdog.cycle_ended()
 
     def _watch(self) -> None:
         while not self._halt.wait(WATCH_PERIOD_S):
-            # After a cycle that commanded no arm, a pause is no fault.
-            before_s, last_s = self._steps_s
-            sent_s = [each for arm in self.arms.values() if (each := arm.sent_s) is not None and each > before_s]
-            if sent_s and time.monotonic() - max(last_s, *sent_s) > self._timeout_s:
-                self._stop(f"missed steps: no command for {self._timeout_s:g} s")
-            for arm in self.arms.values():
-                arm.watch_braking()
+            self._watchdog.check()
 
     def _exit(self) -> None:
         """For a program that ends without closing its env."""
-        self._stop("the program ended")
+        self._stop(StopKind.ENDED, "the program ended")
         self.close()
 
     def close(self) -> None:
@@ -111,7 +159,7 @@ class HardwarePlant:
                 time.sleep(WATCH_PERIOD_S)
         finally:
             self._halt.set()
-            self._watchdog.join()
+            self._thread.join()
             for arm in self.arms.values():
                 arm.close()
         for name, arm in self.arms.items():

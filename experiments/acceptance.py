@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +16,9 @@ from rich.table import Table
 
 from assets.base.errors import check_range
 from assets.base.schema import Array
-from assets.rig import HARDWARE_SPEED_SCALE
+from assets.rig import HARDWARE_SPEED_SCALE, Rig
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from experiments.holds import (
     ORIENTATION_TOLERANCE_DEG,
     POSITION_TOLERANCE_MM,
@@ -27,7 +28,7 @@ from experiments.holds import (
 )
 from experiments.replay import replay
 from twin.shell.cli import command, output_folder
-from twin.solvers import make_solver
+from twin.solvers.table import make_solver
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class Options:
     """Random holds per arm."""
     seed: int = 0
     """Seeds them."""
-    rig: str = "default"
-    """The rig that is simulated."""
+    rig: str | None = None
+    """A rig file or a bundled rig's name. Unset: rig.yaml here, or else the default rig."""
     solver_rig: str | None = None
     """The rig that the solvers are told of, to see what a wrong tool does. Unset: the same."""
 
@@ -81,18 +82,17 @@ class Result(NamedTuple):
         }
 
 
-def measure(options: Options, arm: str) -> list[Result]:
-    rig = load_rig(options.rig)
+def measure(options: Options, rig: Rig, arm: str) -> list[Result]:
     bundled, random = bundled_holds(rig, arm), list(random_holds(rig, arm, options.holds, options.seed))
     results = []
     for case in CASES:
-        slowed = {"arms": {arm: {"speed_scale": HARDWARE_SPEED_SCALE}}} if case.uncalibrated else None
-        env = ArmEnv(arm=arm, rig=load_rig(options.rig, slowed), servo=case.servo)
-        believed = ArmEnv(
-            arm=arm, rig=options.solver_rig or options.rig, servo="ideal" if case.uncalibrated else case.servo
+        simulated = rig.with_arm(arm, speed_scale=HARDWARE_SPEED_SCALE) if case.uncalibrated else rig
+        arms = Arms(arm=arm, rig=simulated, servo=case.servo)
+        believed = Arms(
+            arm=arm, rig=options.solver_rig or simulated, servo="ideal" if case.uncalibrated else case.servo
         )
         solver, holds = make_solver(case.solver, believed, arm), bundled + random * case.with_random
-        runs = [replay(env, solver, hold.scenario) for hold in holds]
+        runs = [replay(arms, solver, hold.scenario) for hold in holds]
         errors = np.vstack([run.errors()[hold.checks] for run, hold in zip(runs, holds, strict=True)])
         overruns = sum(int((run.steps_s > rig.dt_s).sum()) for run in runs)
         results.append(Result(case, arm, errors, np.concatenate([run.solves_s for run in runs]) * 1e3, overruns))
@@ -138,7 +138,7 @@ def run(options: Options) -> int:
     check_range("--seed", options.seed, 0)
     rig, out = load_rig(options.rig), output_folder(options.out)
     with ProcessPoolExecutor(len(rig.arms)) as pool:
-        found = [result for each in pool.map(measure, [options] * len(rig.arms), rig.arms) for result in each]
+        found = [result for each in pool.map(partial(measure, options, rig), rig.arms) for result in each]
     results = sorted(found, key=lambda result: CASES.index(result.case))
     rows = [result.as_dict() for result in results]
     for row, result in zip(rows, results, strict=True):
@@ -147,10 +147,11 @@ def run(options: Options) -> int:
     passed = all(row["met"] == row["holds"] for row in rows if row["judged"])
     _print_table(rows)
     (out / "acceptance.json").write_text(
-        json.dumps({"passed": passed, "seed": options.seed, "results": rows}, indent=1)
+        json.dumps({"passed": passed, "rig": rig.source, "seed": options.seed, "results": rows}, indent=1)
     )
     _plot(results, rig.dt_s * 1e3, out / "acceptance.png")
-    print(f"Acceptance {'passed' if passed else 'FAILED'}. Wrote acceptance.json and acceptance.png in {out}")
+    verdict = "passed" if passed else "FAILED"
+    print(f"Acceptance {verdict} on the rig {rig.source}. Wrote acceptance.json and acceptance.png in {out}")
     return 0 if passed else 1
 
 

@@ -22,16 +22,17 @@ from assets.base.poses import displace
 from assets.base.schema import Array
 from assets.rig import Rig
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from hw.emulators.xr import PcService, State, headset_state
 from hw.xr import Controller, Lost, Sample
 from twin.app.options import RunOptions
 from twin.app.runner import run
-from twin.control.core import Core
-from twin.control.cycle import Cycle, Event, Input, Observer, Request, Tick
-from twin.control.loop import cycles
+from twin.control.cycle import Cycle, Input, Observer, Request, Tick
+from twin.control.events import Event
+from twin.control.loop import Loop
 from twin.inputs.hand.headset import Hands
 from twin.shell.cli import command
+from twin.solvers.table import make_solvers
 
 RATES_HZ = (15, 30, 60, 72, 90, 120)
 SPEED_M_S, NOISE_M, NOISE_DEG, JITTER_S = 0.2, 0.0005, 0.1, 0.008
@@ -54,11 +55,11 @@ class _Played(Input):
         return self._hands.requests(tick)
 
 
-def play(env: ArmEnv, packets: Packets, seconds: float, repeats_are_stale: bool = True) -> list[Cycle]:
+def play(arms: Arms, packets: Packets, seconds: float, repeats_are_stale: bool = True) -> list[Cycle]:
     """Drives a simulated env flat out from packets, each with the time at which it arrives."""
     events = SimpleQueue[Event]()
-    source = _Played(Hands(env.configs, env.rig.command_timeout_s, events, repeats_are_stale), packets)
-    return list(itertools.islice(cycles(Core(env), source, events), round(seconds * env.rig.rate_hz)))
+    source = _Played(Hands(arms.configs, arms.rig.command_timeout_s, events, repeats_are_stale), packets)
+    return list(itertools.islice(Loop(arms, make_solvers(arms), events).run(source), round(seconds * arms.rig.rate_hz)))
 
 
 def tracked(shift_m: Callable[[float], Array], seconds: float, rate_hz: float, seed: int = 0) -> Packets:
@@ -74,11 +75,11 @@ def tracked(shift_m: Callable[[float], Array], seconds: float, rate_hz: float, s
 
 
 def _simulate(rig: Rig, shift_m: Callable[[float], Array], seconds: float, rate_hz: float) -> list[Cycle]:
-    with contextlib.closing(ArmEnv(rig=rig)) as env:
-        env.reset()
-        played = play(env, tracked(shift_m, seconds, rate_hz), seconds)
-        if env.stops:
-            raise RunError(f"at {rate_hz:g} Hz the arm was stopped: {env.stops[0].reason}")
+    with contextlib.closing(Arms(rig=rig)) as arms:
+        arms.reset()
+        played = play(arms, tracked(shift_m, seconds, rate_hz), seconds)
+        if arms.latch.history:
+            raise RunError(f"at {rate_hz:g} Hz the arm was stopped: {arms.latch.history[0].reason}")
     return [cycle for cycle in played if cycle.arms["right"].command_rad is not None]
 
 

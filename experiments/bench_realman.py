@@ -22,22 +22,22 @@ from assets.base.schema import Array
 from assets.rig import Rig
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS, Servo
+from envs.arms import Arms
 from envs.env import ArmEnv
 from envs.plant import Pacer
 from experiments.holds import bundled_holds, random_holds, within_tolerance
 from experiments.measuring import lateness, report, served, write_circles
-from experiments.replay import errors_mm_deg
+from experiments.replay import errors_mm_deg, play_rows
 from hw.realman.link import Link
 from twin.app import runner
 from twin.app.options import RunOptions
 from twin.calibrate import servo as calibration
 from twin.calibrate.servo_fit import fit_joint
-from twin.control.core import Core
-from twin.control.cycle import Cycle, Observer
-from twin.control.loop import cycles
-from twin.inputs.scenario import ScenarioInput
+from twin.control.cycle import Cycle, Observer, State
+from twin.control.loop import Loop
 from twin.scenario.loader import Scenario, load_scenario
 from twin.shell.cli import command
+from twin.solvers.table import make_solvers
 
 Part = Literal["calibration", "holds", "path", "stop", "soak"]
 MAX_GROWTH_MB = 2.0
@@ -88,22 +88,22 @@ def measure_calibration(_: Options, rig: Rig) -> bool:
     return met
 
 
-def tcp_path(env: ArmEnv, arm: str, scenario: Scenario) -> Array:
+def tcp_path(arms: Arms, arm: str, scenario: Scenario) -> Array:
     """The measured TCP at the end of each cycle. Through the emulator, the joints are MuJoCo's."""
-    with contextlib.closing(env):
-        core = Core(env)
-        env.reset(options={"start_rad": {arm: scenario.start_rad}})
-        poses = [cycle.arms[arm].tcp_pose for cycle in cycles(core, ScenarioInput({arm: scenario}, env))]
-        if core.arms[arm].failed_solves:
+    with contextlib.closing(arms):
+        loop = Loop(arms, make_solvers(arms))
+        arms.reset({arm: scenario.start_rad})
+        cycles = [cycle.arms[arm] for cycle in play_rows(loop, arm, scenario)]
+        if any(cycle.state is State.HOLDING for cycle in cycles):
             raise SystemExit(f"MISS  {scenario.path}: the solver failed")
-        if env.stops:
-            raise SystemExit(f"MISS  {scenario.path}: stopped by {env.stops[0].reason}")
-        return np.array([*poses[1:], core.views()[arm].tcp_pose])
+        if arms.latch.history:
+            raise SystemExit(f"MISS  {scenario.path}: stopped by {arms.latch.history[0].reason}")
+        return np.array([*(cycle.tcp_pose for cycle in cycles[1:]), loop.views()[arm].tcp_pose])
 
 
 def emulated_path(rig: Rig, arm: str, scenario: Scenario) -> Array:
     with emulator("--arm", arm, "--start-deg", *np.degrees(scenario.start_rad).round(4)) as host:
-        return tcp_path(ArmEnv("realman", arm, rig, host=host), arm, scenario)
+        return tcp_path(Arms("realman", arm, rig, host=host), arm, scenario)
 
 
 def measure_holds(options: Options, rig: Rig) -> bool:
@@ -121,7 +121,7 @@ def measure_holds(options: Options, rig: Rig) -> bool:
 
 def measure_path(_: Options, rig: Rig) -> bool:
     scenario = load_scenario(rig.demo, rig, "right")
-    simulated = tcp_path(ArmEnv(rig="default", servo="fast"), "right", scenario)
+    simulated = tcp_path(Arms(rig="default", servo="fast"), "right", scenario)
     rms_mm = 1000 * np.sqrt(np.mean(pose_error(simulated, emulated_path(rig, "right", scenario))[0] ** 2))
     return report(rms_mm <= MAX_PATH_MM, f"path: the demo in simulation and through the emulator, {rms_mm:.2f} mm RMS")
 

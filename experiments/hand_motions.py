@@ -8,9 +8,9 @@ import numpy as np
 from assets.base.poses import displace
 from assets.base.schema import Array
 from assets.rig import Rig
+from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
 from envs.safety.collisions import CollisionModel
-from envs.safety.limits import joint_limits
 from twin.scenario.loader import Scenario
 from twin.scenario.motion import Motion
 from twin.scenario.script import minimum_jerk

@@ -1,5 +1,6 @@
 """The holds of the acceptance: a motion, and the cycles at which its target has been still for half a second."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,16 +10,17 @@ from numpy.typing import NDArray
 
 from assets.base.schema import Array
 from assets.rig import Rig
+from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
 from envs.safety.collisions import CollisionModel
-from envs.safety.limits import joint_limits
+from twin.inputs.arrival import TOLERANCE
 from twin.scenario.loader import Scenario, bundled_scenarios, load_scenario
 from twin.scenario.motion import Motion
 from twin.scenario.script import smooth_progress
 
 SETTLE_S = 0.5
-POSITION_TOLERANCE_MM = 5.0
-ORIENTATION_TOLERANCE_DEG = 2.0
+POSITION_TOLERANCE_MM = 1000 * TOLERANCE.distance_m
+ORIENTATION_TOLERANCE_DEG = math.degrees(TOLERANCE.angle_rad)
 BUNDLED_HOLDS = ("reach_hold", "orientation_sweep", "circle")
 START_SPREAD_DEG = 40.0
 MOVE_SPREAD_DEG = 25.0

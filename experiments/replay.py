@@ -1,17 +1,19 @@
-"""Plays one scenario through the core and a simulated env, and keeps what experiments judge."""
+"""Plays one scenario through the core and a simulated arms, and keeps what experiments judge."""
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from assets.base.poses import pose_error
 from assets.base.schema import Array
-from envs.env import ArmEnv
-from twin.control.core import Core
-from twin.control.loop import cycles
+from envs.arms import Arms
+from twin.control.cycle import Cycle
+from twin.control.loop import Loop
+from twin.control.solver import Solver
 from twin.inputs.scenario import ScenarioInput
 from twin.scenario.loader import Scenario
-from twin.solvers import Solver
 
 
 def errors_mm_deg(targets: Array, tcp_poses: Array) -> Array:
@@ -33,15 +35,19 @@ class Replay(NamedTuple):
         return errors_mm_deg(self.targets, self.tcp_poses)
 
 
-def replay(env: ArmEnv, solver: Solver, scenario: Scenario) -> Replay:
-    (arm,), world = env.configs, env.world
+def play_rows(loop: Loop, arm: str, scenario: Scenario) -> Iterator[Cycle]:
+    """One cycle per row, with no wait for the tool after the last."""
+    return itertools.islice(loop.run(ScenarioInput({arm: scenario})), len(scenario.motion.poses))
+
+
+def replay(arms: Arms, solver: Solver, scenario: Scenario) -> Replay:
+    (arm,), world = arms.configs, arms.world
     assert world is not None
-    env.reset(options={"start_rad": {arm: scenario.start_rad}})
+    arms.reset({arm: scenario.start_rad})
     poses, commands_rad, solves_s, steps_s = [], [], [], []
-    for cycle in cycles(Core(env, {arm: solver}), ScenarioInput({arm: scenario}, env)):
+    for cycle in play_rows(Loop(arms, {arm: solver}), arm, scenario):
         poses.append(world.tcp_pose(arm))
-        commands_rad.append(env.states[arm].limiter.position_rad)
+        commands_rad.append(arms.states[arm].limiter.position_rad)
         solves_s.append(cycle.arms[arm].solve_s)
         steps_s.append(cycle.sent_after_s)
-    poses.append(world.tcp_pose(arm))
-    return Replay(scenario.motion.poses, *map(np.array, (poses[1:], commands_rad, solves_s, steps_s)))
+    return Replay(scenario.motion.poses, *map(np.array, (poses, commands_rad, solves_s, steps_s)))

@@ -3,21 +3,29 @@
 import logging
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
-from assets.base.poses import compose, displace, inverse
+from assets.base.poses import compose, displace, inverse, pose_error
 from assets.base.schema import Array
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
-from twin.control.core import Core
-from twin.control.cycle import Request
+from envs.arms import Arms, Command
+from envs.model.kinematics import Kinematics
+from envs.safety import workspace
+from envs.safety.causes import LimitKind
+from twin.control.cycle import Input, Request, State, Tick
+from twin.control.loop import Loop
 from twin.shell.cli import command
+from twin.solvers.table import make_solvers
 
 EPISODE_CYCLES = 1000
+NO_FAULTS = ("cycles", "avoiding", "at the workspace", "failed solves")
+# Without a workspace, targets get to the base and the table. In a narrow one, they are nearly always outside it.
+UNBOUNDED = {"min_m": [-2] * 3, "max_m": [2] * 3, "cylinder_radius_m": 0}
+NARROW = {"min_m": [0.1, -0.15, 0.1], "max_m": [0.5, 0.15, 0.6], "cylinder_radius_m": 0.2, "speed_m_s": 0.5}
 SERVOS = ("ideal", "fast", "slow")
 BOXES = (
     {"name": "shelf", "pose": [0.55, -0.45, 0.5, 0, 0, 0.26, 0.966], "size_m": [0.25, 0.4, 0.02]},
@@ -37,12 +45,12 @@ class Options:
     """Processes to run at once."""
 
 
-def _hostile_pose(env: ArmEnv, name: str, rng: np.random.Generator) -> Array:
-    other = next(each for each in env.rig.arms if each != name)
-    assert env.world is not None
-    into_base = inverse(env.rig.arm(name).mount)
-    links_m = [env.world.data.body(f"{other}/{link}").xpos for link in ("link_2", "link_4", "tool")]
-    in_world_m = [*links_m, *(box.pose[:3] for box in env.rig.collisions.boxes)]
+def _hostile_pose(arms: Arms, name: str, rng: np.random.Generator) -> Array:
+    other = next(each for each in arms.rig.arms if each != name)
+    assert arms.world is not None
+    into_base = inverse(arms.rig.arm(name).mount)
+    links_m = [arms.world.data.body(f"{other}/{link}").xpos for link in ("link_2", "link_4", "tool")]
+    in_world_m = [*links_m, *(box.pose[:3] for box in arms.rig.collisions.boxes)]
     places_m: list[Iterable[float]] = [
         rng.uniform(-0.7, 0.7, 3),
         rng.normal(size=3) * 3,
@@ -54,10 +62,10 @@ def _hostile_pose(env: ArmEnv, name: str, rng: np.random.Generator) -> Array:
     return np.array([*places_m[rng.integers(len(places_m))], *quaternion / np.linalg.norm(quaternion)])
 
 
-def _hostile_values(env: ArmEnv, name: str, rng: np.random.Generator, poses: bool) -> Iterator[Array]:
+def _hostile_values(arms: Arms, name: str, rng: np.random.Generator, poses: bool) -> Iterator[Array]:
     while True:
-        limits = env.limits[name]
-        value = _hostile_pose(env, name, rng) if poses else rng.uniform(limits.lower_rad, limits.upper_rad) * 1.2
+        limits = arms.limits[name]
+        value = _hostile_pose(arms, name, rng) if poses else rng.uniform(limits.lower_rad, limits.upper_rad) * 1.2
         if rng.random() < 0.1:
             yield np.where(rng.random(7) < 0.5, rng.choice([np.nan, np.inf, 1e300]), value)
         noise = rng.choice([0, 0, 0.01, 0.3])
@@ -65,42 +73,67 @@ def _hostile_values(env: ArmEnv, name: str, rng: np.random.Generator, poses: boo
             yield displace(value, rng.normal(size=6) * noise) if poses else value + rng.normal(size=7) * noise
 
 
-def episode(seed: int, watch: Callable[[ArmEnv], None] = lambda _: None) -> Counter[str]:
-    """Counts of what went wrong, and of `cycles`, `avoiding` and `failed solves`, which are no faults."""
+class _Poses(Input):
+    def __init__(self, streams: Mapping[str, Iterator[Array]]) -> None:
+        self._streams = streams
+
+    def poll(self, tick: Tick) -> Mapping[str, Request]:
+        arms = tick.arms.items()
+        return {name: Request(arm.state is not State.STOPPED, pose=next(self._streams[name])) for name, arm in arms}
+
+
+def _breaches(arms: Arms, name: str, commands_rad: Array) -> Counter[str]:
+    """Of one arm's commands. A cycle that sent nothing is a row of NaN."""
+    limits, config, dt_s, found = arms.limits[name], arms.configs[name], arms.rig.dt_s, Counter[str]()
+    found["position limit"] = int(((commands_rad < limits.lower_rad) | (commands_rad > limits.upper_rad)).sum())
+    for order, key, limit in ((1, "speed", limits.speed_rad_s), (2, "acceleration", limits.acceleration_rad_s2)):
+        found[f"{key} limit"] = int((np.abs(np.diff(commands_rad, order, axis=0)) > limit * dt_s**order).sum())
+    poses = np.array(list(map(Kinematics(config).tcp_pose, commands_rad)))
+    rooms_m = np.array([workspace.room_m(config.workspace, pose) for pose in poses.tolist()])
+    # After a stop, commands start from the measured joints, which may be outside. They must not go further out.
+    found["workspace"] = int((rooms_m[1:] < np.minimum(rooms_m[:-1], 0) - 1e-9).sum())
+    shares = np.transpose(pose_error(poses[1:], poses[:-1])) / config.workspace.step_limits(1, dt_s)
+    # Braking for an obstacle comes first, and can speed the TCP up where joints cancel each other's motion.
+    speeds_rad = np.abs(np.diff(commands_rad, axis=0))
+    braking = (np.diff(speeds_rad, axis=0, prepend=0) <= 1e-12).all(axis=1)
+    found["TCP speed limit"] = int((shares[~braking] > 1).sum())
+    return found
+
+
+def episode(seed: int, watch: Callable[[Arms], None] = lambda _: None) -> Counter[str]:
+    """Counts of what went wrong, and of `NO_FAULTS`."""
     rng, found = np.random.default_rng(seed), Counter[str]()
-    # The workspace would keep targets from the base and the table, and this is about the layer behind it.
-    unbounded = {"workspace": {"min_m": [-2] * 3, "max_m": [2] * 3, "cylinder_radius_m": 0}}
-    rig = load_rig("default", {"collisions": {"boxes": BOXES}, "arms": {"left": unbounded, "right": unbounded}})
-    env, poses = ArmEnv(arm="right" if seed % 5 == 4 else "both", rig=rig, servo=SERVOS[seed % 3]), seed % 2 == 0
-    env.reset()
-    assert env.world is not None
-    core, streams = Core(env), {name: _hostile_values(env, name, rng, poses) for name in env.configs}
-    sent: dict[str, list[Array]] = {name: [] for name in env.configs}
+    space = {"workspace": NARROW if seed % 8 >= 6 else UNBOUNDED}
+    rig = load_rig("default", {"collisions": {"boxes": BOXES}, "arms": {"left": space, "right": space}})
+    arms, poses = Arms(arm="right" if seed % 5 == 4 else "both", rig=rig, servo=SERVOS[seed % 3]), seed % 2 == 0
+    arms.reset()
+    assert arms.world is not None
+    streams = {name: _hostile_values(arms, name, rng, poses) for name in arms.configs}
+    loop, source = Loop(arms, make_solvers(arms)), _Poses(streams)
+    sent: dict[str, list[Array]] = {name: [] for name in arms.configs}
     for index in range(EPISODE_CYCLES):
-        values = {name: next(stream) for name, stream in streams.items()}
         if poses:
-            views = core.views()
-            requests = {name: Request(views[name].state != "stopped", pose=pose) for name, pose in values.items()}
-            causes = [cycle.limiting for cycle in core.act(index * rig.dt_s, views, requests).values()]
-            env.finish_cycle()
-        else:
-            causes = [env.step(np.concatenate([[*joints, rng.random()] for joints in values.values()]))[4]["limiting"]]
-        found.update(["cycles", *["avoiding"] * any("collision" in cause for cause in causes)])
-        found["failed solves"] += causes.count("solver failed")
-        found["contact"] += bool((env.world.data.contact.dist < 0).any())
-        for name, state in env.states.items():
-            sent[name].append(np.full(7, np.nan) if state.sent_rad is None else state.sent_rad)
-        watch(env)
-    for name, limits in env.limits.items():
-        commands = np.array(sent[name])
-        found["position limit"] += int(((commands < limits.lower_rad) | (commands > limits.upper_rad)).sum())
-        for order, key, limit in ((1, "speed", limits.speed_rad_s), (2, "acceleration", limits.acceleration_rad_s2)):
-            found[f"{key} limit"] += int((np.abs(np.diff(commands, order, axis=0)) > limit * rig.dt_s**order).sum())
+            loop.step(source, index)
+            kinds = [limit.kind for view in loop.views().values() for limit in view.limits]
+        else:  # As `env.step` does, with no supervisor before the guard.
+            guarded = arms.send({name: Command(next(stream), rng.random()) for name, stream in streams.items()})
+            kinds = [limit.kind for each in guarded.values() for limit in each.limits]
+            arms.finish_cycle()
+        found["cycles"] += 1
+        found["avoiding"] += LimitKind.COLLISION in kinds
+        found["at the workspace"] += LimitKind.WORKSPACE_BOX in kinds
+        found["failed solves"] += kinds.count(LimitKind.SOLVER_FAILED)
+        found["contact"] += bool((arms.world.data.contact.dist < 0).any())
+        for name, state in arms.states.items():
+            sent[name].append(state.sent.joints_rad if state.sent else state.limiter.position_rad * np.nan)
+        watch(arms)
+    for name, commands_rad in sent.items():
+        found += _breaches(arms, name, np.array(commands_rad))
     return +found
 
 
 def faults(found: Counter[str]) -> dict[str, int]:
-    return {key: count for key, count in found.items() if key not in ("cycles", "avoiding", "failed solves")}
+    return {key: count for key, count in found.items() if key not in NO_FAULTS}
 
 
 def run(options: Options) -> int:

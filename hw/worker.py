@@ -4,31 +4,47 @@ import contextlib
 import os
 import select
 import signal
+import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any
 
 from assets.base.errors import InputError, RunError
-from hw.child import start_module
 
 NICENESS = 5
 MAX_WAITING_MESSAGES = 2000
 
 
 class Worker:
-    """Calls `function(connection, *args)` over there. An `InputError` or `RunError` from it is raised here."""
+    """Calls `function(connection, *args)` over there. An `InputError` or `RunError` from it is raised here.
 
-    def __init__(self, name: str, function: Callable[..., None], *args: Any, fds: Sequence[int] = ()) -> None:
+    It inherits `fds`, its stdout is discarded, and it sees the end of its connection when we are gone. Unless it is
+    `urgent`, it yields the processor to the control loop.
+    """
+
+    def __init__(
+        self, name: str, function: Callable[..., None], *args: Any, fds: Sequence[int] = (), urgent: bool = False
+    ) -> None:
         self._name = name
         self._waiting: deque[Any] = deque()
         self._connection, theirs = Pipe()
         self._writable = select.poll()
         self._writable.register(self._connection, select.POLLOUT)
+        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
         with theirs:
-            self._process = start_module(__name__, [theirs.fileno(), function.__module__], [theirs.fileno(), *fds])
-        self._connection.send((function.__name__, args))
+            self.process = subprocess.Popen(
+                # With -P, no module in the user's folder can shadow ours.
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), "urgent" if urgent else "yielding"],
+                pass_fds=[theirs.fileno(), *fds],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                env=os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
+                process_group=0,  # Ctrl-C is for the parent, which stops the arms first.
+            )
+        self._connection.send((function, args))
 
     def send(self, message: Any) -> None:
         """Never waits, as long as the message is small. What the worker is not ready for goes out later."""
@@ -60,30 +76,32 @@ class Worker:
         try:
             message = self._connection.recv()
         except (EOFError, ConnectionError):
-            code = self._process.wait()
+            code = self.process.wait()
             cause = signal.Signals(-code).name if code < 0 else f"exit code {code}"
             raise RunError(f"{self._name} ended with {cause}") from None
         if isinstance(message, InputError | RunError):
             raise message
         return message
 
-    def close(self, kill: bool = False) -> None:
-        """Waits for the worker, which sees the end of its connection."""
+    def close(self, patience_s: float | None = None) -> None:
+        """Waits for the worker to end, and kills it if that takes longer."""
         self._connection.close()
-        if kill:
-            self._process.kill()
-        self._process.wait()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(patience_s)
+        self.process.kill()
+        self.process.wait()
 
 
-def _main(fd: str, module: str) -> None:
-    # The loop comes first: a batch process never takes its core on waking, and a niced one gives the core up to it.
-    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    os.nice(NICENESS)
+def _main(fd: str, manner: str) -> None:
+    if manner != "urgent":
+        # A batch process never takes the loop's core on waking, and a niced one gives the core up to it.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        os.nice(NICENESS)
     connection = Connection(int(fd))
     with contextlib.suppress(EOFError, ConnectionError):
-        name, args = connection.recv()
+        function, args = connection.recv()
         try:
-            getattr(__import__(module, fromlist=[name]), name)(connection, *args)
+            function(connection, *args)
         except (InputError, RunError) as error:
             connection.send(error)
 

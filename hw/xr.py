@@ -4,15 +4,14 @@ In the control process a crash of the reader would end the run, and a busy reade
 """
 
 import contextlib
-import json
 import pickle
 import socket
-import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from hw.child import start_module
+from hw.worker import Worker
 
 MAX_PACKET_BYTES = 8192
 PICO_PORT = 60061  # Of XRoboToolkit's PC service.
@@ -57,34 +56,32 @@ class Link:
 
 
 class Reader:
-    """Runs `python -m module LINK_FD [LISTENER_FD]`, and gives it `settings` as one line of JSON on its stdin.
+    """Calls `read(connection, link_fd, *args)` in a worker. That inherits `listener` too, which we keep open."""
 
-    The child ends when its stdin does, so it never outlives us. It inherits `listener`, which we keep open.
-    """
-
-    def __init__(self, module: str, settings: Mapping[str, object], listener: socket.socket | None = None) -> None:
+    def __init__(self, read: Callable[..., None], *args: object, listener: socket.socket | None = None) -> None:
         ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
-        self.link = Link(ours)
-        self._module, self._settings = module, settings
+        self.link, self._read, self._args = Link(ours), read, (theirs.fileno(), *args)
         self._inherited = [theirs, listener] if listener else [theirs]
         self._start()
 
     def _start(self) -> None:
         fds = [end.fileno() for end in self._inherited]
-        self.process = start_module(self._module, fds, fds, stdin=subprocess.PIPE)
-        assert self.process.stdin
-        self.process.stdin.write(json.dumps(self._settings).encode() + b"\n")
-        self.started_s = time.monotonic()
+        self._worker = Worker("the headset's reader", self._read, *self._args, fds=fds, urgent=True)
+        self.process, self.started_s = self._worker.process, time.monotonic()
 
     def restart(self) -> None:
-        """Replace a child that has ended."""
-        self.process.communicate()
+        """Replace a worker that has ended."""
+        self._worker.close()
         self._start()
 
     def close(self) -> None:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.communicate(timeout=1.5)
-        self.process.kill()
-        self.process.wait()
+        self._worker.close(patience_s=1.5)
         for end in (self.link.end, *self._inherited):
             end.close()
+
+
+def read_pico(parent: Connection, link_fd: int, host: str, port: int) -> None:
+    """For a `Reader`. Only its process loads the SDK, which aborts on bad data."""
+    from hw.xr_pico import read
+
+    read(parent, link_fd, host, port)

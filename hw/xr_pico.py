@@ -1,7 +1,6 @@
 """The reader process of a PICO headset, started by `hw.xr.Reader`."""
 
 import contextlib
-import json
 import os
 import select
 import signal
@@ -9,6 +8,7 @@ import socket
 import sys
 import tempfile
 import time
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import xrobotoolkit_sdk as sdk
@@ -25,15 +25,15 @@ def _controller(side: str) -> Controller:
     return Controller(tuple(pose), grip, trigger, primary(), secondary())
 
 
-def main(link_fd: str, host: str, port: int) -> None:
-    link = Link(socket.socket(fileno=int(link_fd)))
+def read(parent: Connection, link_fd: int, host: str, port: int) -> None:
+    link = Link(socket.socket(fileno=link_fd))
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # Discarded, or the SDK would print a line per bad sample.
     # The SDK takes its address only from this file in the working directory.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         Path("PXREASetting.ini").write_text(f"[Client]\nconnectAddr={host}\nconnectPort={port}\n")
         sdk.init()
     sent_ns = 0
-    while not select.select([sys.stdin], [], [], POLL_S)[0]:
+    while not select.select([parent], [], [], POLL_S)[0]:
         stamp_ns = sdk.get_time_stamp_ns()
         if stamp_ns != sent_ns:
             hands, head = {side: _controller(side) for side in BUTTONS}, tuple(sdk.get_headset_pose())
@@ -43,7 +43,3 @@ def main(link_fd: str, host: str, port: int) -> None:
                 sent_ns = stamp_ns
     signal.alarm(1)  # `close` can hang on a service that has stopped answering.
     sdk.close()
-
-
-if __name__ == "__main__":
-    main(sys.argv[1], **json.loads(input()))

@@ -8,8 +8,9 @@ import pytest
 from assets.rig_file import load_rig
 from hw.emulators.camera import image_number, numbered_image
 from twin.cameras.ring import Ring
-from twin.control.cycle import ArmCycle, Cycle, Event, State
-from twin.record import Recorder
+from twin.control.cycle import ArmCycle, Cycle, State
+from twin.control.events import Event
+from twin.record.recorder import Recorder
 from twin.record.rows import make_header
 
 CAMERAS = ("cam_high", "cam_wrist")

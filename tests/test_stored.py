@@ -9,7 +9,7 @@ from assets.rig_file import load_rig
 from twin.app.options import RunOptions
 from twin.app.runner import run
 from twin.episodes.recorded import list_episodes, read_episode
-from twin.export import ExportOptions, export
+from twin.export.command import ExportOptions, export
 from twin.record.recover import RecoverOptions, recover
 
 

@@ -1,19 +1,44 @@
-"""The `twin` console script."""
+"""The `twin` console script. Only the chosen command is imported."""
 
 import sys
+from collections.abc import Sequence
+from typing import Literal, get_args
 
-from twin.shell.cli import dispatch
+from twin.shell.cli import Main, dispatch
 
-COMMANDS = {
-    **{name: f"twin.{name}" for name in ("run", "serve", "doctor", "calibrate", "export", "trials")},
-    "recover": "twin.record.recover",
-    "acceptance": "experiments.acceptance",
-    **{name: f"experiments.{name}.command" for name in ("benchmark", "ik_comparison")},
-}
+Name = Literal[
+    "run", "serve", "doctor", "calibrate", "export", "trials", "recover", "acceptance", "benchmark", "ik_comparison"
+]
+COMMANDS: tuple[Name, ...] = get_args(Name)
 
 
-def main() -> int:
-    return dispatch(COMMANDS, "twin")
+def _find(name: Name) -> Main:
+    match name:
+        case "run":
+            from twin.run import main
+        case "serve":
+            from twin.serve.command import main
+        case "doctor":
+            from twin.doctor.command import main
+        case "calibrate":
+            from twin.calibrate.command import main
+        case "export":
+            from twin.export.command import main
+        case "trials":
+            from twin.trials import main
+        case "recover":
+            from twin.record.recover import main
+        case "acceptance":
+            from experiments.acceptance import main
+        case "benchmark":
+            from experiments.benchmark.command import main
+        case "ik_comparison":
+            from experiments.ik_comparison.command import main
+    return main
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return dispatch(COMMANDS, _find, "twin", argv)
 
 
 if __name__ == "__main__":

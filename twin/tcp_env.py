@@ -1,6 +1,6 @@
 """A wrapper whose actions are TCP poses."""
 
-import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -8,9 +8,27 @@ import numpy as np
 
 from assets.base.errors import InputError
 from assets.base.schema import Array
-from envs.env import ArmEnv
-from twin.control.core import Core
-from twin.control.cycle import Request, State
+from envs.env import ArmEnv, Outcome, checked_action, outcome
+from envs.safety.causes import describe
+from twin.control.cycle import Input, Request, Tick
+from twin.control.loop import Loop
+from twin.solvers.table import SolverChoice, make_solvers
+
+
+class _Action(Input):
+    """One row per arm."""
+
+    def __init__(self, rows: Array) -> None:
+        self._rows = rows
+
+    def poll(self, tick: Tick) -> Mapping[str, Request]:
+        requests = {}
+        for (name, arm), row in zip(tick.arms.items(), self._rows, strict=True):
+            # A policy's quaternion is seldom of unit length. One near zero is left for the supervisor to refuse.
+            row[3:7] /= max(float(np.linalg.norm(row[3:7])), 0.1)
+            # A stopped arm is never let go of, so that only `resume` or `reset` frees it. Then it first comes to rest.
+            requests[name] = Request(bool(arm.stop) or not arm.coasting, pose=row[:7], gripper=float(row[7]))
+        return requests
 
 
 class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):
@@ -20,14 +38,15 @@ class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):
     the episode. `info["tcp_pose"]` has each arm's measured pose. It drives the bare env, so other wrappers go outside.
     """
 
-    def __init__(self, env: gymnasium.Env[Array, Array], solver: str = "predictive") -> None:
+    def __init__(self, env: gymnasium.Env[Array, Array], solver: SolverChoice | None = None) -> None:
         super().__init__(env)
         if not isinstance(env.unwrapped, ArmEnv):
             raise InputError("TcpControl wraps envs:RM75-v0")
         if env.spec and env.spec.max_episode_steps:
             raise InputError("max_episode_steps: would be skipped; put gymnasium.wrappers.TimeLimit outside TcpControl")
-        self._arms, self._cycles = env.unwrapped, itertools.count()
-        self._core = Core(self._arms, solver)
+        self._arms, self._solver = env.unwrapped.arms, solver
+        self._rig, self._solvers = self._arms.rig, make_solvers(self._arms, solver)
+        self._loop, self._index = Loop(self._arms, self._solvers), 0
         spaces = [config.workspace for config in self._arms.configs.values()]
         low = np.concatenate([[*space.min_m, -1, -1, -1, -1, 0] for space in spaces])
         high = np.concatenate([[*space.max_m, 1, 1, 1, 1, 1] for space in spaces])
@@ -35,26 +54,21 @@ class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._core = Core(self._arms, {name: arm.solver for name, arm in self._core.arms.items()})
-        return observation, self._with_poses(info)
+        if self._arms.rig is not self._rig:  # An arm that is not driven was found somewhere else.
+            self._rig, self._solvers = self._arms.rig, make_solvers(self._arms, self._solver)
+        self._loop, self._index = Loop(self._arms, self._solvers), 0
+        return observation, self._completed(info)
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        core, rows = self._core, self._arms.checked(action, self.action_space).reshape(-1, 8)
-        requests = {}
-        for name, row in zip(core.arms, rows, strict=True):
-            # A policy's quaternion is seldom of unit length. One near zero is left for the supervisor to refuse.
-            row[3:7] /= max(float(np.linalg.norm(row[3:7])), 0.1)
-            requests[name] = Request(True, pose=row[:7], gripper=float(row[7]))
-        halt = next((state.stop_reason for state in self._arms.states.values() if state.stop_reason), "")
-        if not halt and any(arm.supervisor.state is State.STOPPED for arm in core.arms.values()):
-            # The env was resumed, which counts as a fresh engage.
-            requests = {
-                name: Request(arm.supervisor.output_on, pose=requests[name].pose) for name, arm in core.arms.items()
-            }
-        core.act(next(self._cycles) * self._arms.rig.dt_s, core.views(), requests, halt)
-        self._arms.finish_cycle()
-        observation, reward, terminated, truncated, info = self._arms.outcome()
-        return observation, reward, terminated, truncated, self._with_poses(info)
+    def step(self, action: Array) -> Outcome:
+        arms, rows = self._arms, checked_action(self._arms, action, self.action_space).reshape(-1, 8)
+        self._loop.step(_Action(rows), self._index)
+        self._index += 1
+        if stop := next(filter(None, map(arms.latch.holding, arms.configs)), None):
+            arms.stop(stop.kind, stop.detail, faulty_arm=stop.faulty_arm)  # The episode is over for both arms.
+        observation, reward, terminated, truncated, info = outcome(arms)
+        return observation, reward, terminated, truncated, self._completed(info)
 
-    def _with_poses(self, info: dict[str, Any]) -> dict[str, Any]:
-        return info | {"tcp_pose": np.array([view.tcp_pose for view in self._core.views().values()])}
+    def _completed(self, info: dict[str, Any]) -> dict[str, Any]:
+        views = self._loop.views().values()
+        limiting = describe(limit for view in views for limit in view.limits)
+        return info | {"tcp_pose": np.array([view.tcp_pose for view in views]), "limiting": limiting}

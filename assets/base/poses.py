@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from assets.base.schema import Array
+
+METRES_PER_RADIAN = 0.315  # What an orientation error is worth beside a position error.
 
 
 def to_matrix(pose: ArrayLike) -> Array:
@@ -43,6 +46,25 @@ def plain_difference(start: list[float], end: list[float]) -> tuple[float, ...]:
     sine = math.hypot(x, y, z)
     scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
     return x1 - x0, y1 - y0, z1 - z0, scale * x, scale * y, scale * z
+
+
+class Gap(NamedTuple):
+    """How far apart two poses are."""
+
+    distance_m: float
+    angle_rad: float
+
+    @property
+    def size_m(self) -> float:
+        return math.hypot(self.distance_m, METRES_PER_RADIAN * self.angle_rad)
+
+    def __str__(self) -> str:
+        return f"{1000 * self.distance_m:.1f} mm and {math.degrees(self.angle_rad):.1f} degrees"
+
+
+def gap(first: Array, second: Array) -> Gap:
+    x, y, z, a, b, c = plain_difference(first.tolist(), second.tolist())
+    return Gap(math.hypot(x, y, z), math.hypot(a, b, c))
 
 
 def normalised(pose: Iterable[float]) -> Array:

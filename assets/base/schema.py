@@ -13,6 +13,12 @@ from assets.base.errors import suggest
 Array = NDArray[np.float64]
 
 
+def read_only(values: Array) -> Array:
+    """The same array, which from now on refuses to be changed."""
+    values.setflags(write=False)
+    return values
+
+
 class Section(BaseModel):
     """A frozen mapping of finite values that refuses unknown keys."""
 

@@ -5,6 +5,7 @@ extra: fr3
 base_link: fr3_link0
 flange_link: fr3_link8
 joints: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7]
+elbow_joint: 4
 elbow_straight_deg: -27
 rotor_inertia_kg_m2: [0.195, 0.195, 0.195, 0.195, 0.074, 0.074, 0.074]  # As in that package's fr3.xml.
 servo_damping_nms_rad: 0  # Unused: the law below drives the joints.

@@ -3,6 +3,7 @@ urdf: rm75_b.urdf
 base_link: base_link
 flange_link: link_7
 joints: [joint_1, joint_2, joint_3, joint_4, joint_5, joint_6, joint_7]
+elbow_joint: 4
 # Not published. Chosen so that the simulated drives follow the servo presets inside their torque limits.
 rotor_inertia_kg_m2: [0.5, 0.5, 0.3, 0.3, 0.1, 0.1, 0.1]
 servo_damping_nms_rad: [500, 500, 250, 250, 80, 80, 80]

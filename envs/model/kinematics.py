@@ -44,6 +44,13 @@ class Kinematics:
         pin.forwardKinematics(self.model, self._data, joints_rad)
         return [frame.homogeneous for frame in self._data.oMi]
 
+    def levers_m(self) -> Array:
+        """How far from each joint's axis the TCP can be, in any pose."""
+        zero_rad = np.zeros(self.model.nq)
+        points_m = [*(frame[:3, 3] for frame in self.joint_frames(zero_rad)[1:]), self.tcp_pose(zero_rad)[:3]]
+        levers_m: Array = np.linalg.norm(np.diff(points_m, axis=0), axis=1)[::-1].cumsum()[::-1]
+        return levers_m
+
     def inverse(self, pose: Array, seed_rad: Array, lower_rad: Array, upper_rad: Array) -> Array | None:
         """Joints near `seed_rad` that reach `pose`, or None. For choosing poses, not for control."""
         joints_rad = seed_rad

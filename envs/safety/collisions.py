@@ -9,6 +9,7 @@ import numpy as np
 
 from assets.base.schema import Array
 from assets.rig import Rig
+from envs.model.kinematics import Kinematics
 from envs.sim.scene import add_arm, add_surroundings, can_collide, freeze_arm
 from envs.sim.tool import add_tool_envelope
 
@@ -99,7 +100,9 @@ class CollisionModel:
         self._doubt_m = HULL_DOUBT * (self._margins_m + reach_m) * [b.geom is b.hull for _, b in pairs]
         self._apart = self._moves[first] != self._moves[second]
         # How far from each joint's axis any part that it moves can be.
-        self.lever_m = np.concatenate([self._levers_m(rig, name) for name in driven])
+        self.lever_m = np.concatenate(
+            [Kinematics(arm).levers_m() + arm.tool.stroke_m / 2 + arm.tool.radius_m for arm in map(rig.arm, driven)]
+        )
 
     @staticmethod
     def _can_meet(rig: Rig, driven: Sequence[str], first: _Part, second: _Part) -> bool:
@@ -108,14 +111,6 @@ class CollisionModel:
         if first.arm is not None and first.arm == second.arm:
             return can_collide(rig.arm(first.arm).robot, first.link, second.link)
         return True
-
-    def _levers_m(self, rig: Rig, name: str) -> Array:
-        mujoco.mj_kinematics(self.model, self._data)
-        tool = rig.arm(name).tool
-        points_m = np.vstack([self._anchors_m[self.slices[name]], self._data.site(f"{name}/tcp").xpos])
-        lengths_m = np.linalg.norm(np.diff(points_m, axis=0), axis=1)
-        levers_m: Array = np.cumsum(lengths_m[::-1])[::-1] + tool.stroke_m / 2 + tool.radius_m
-        return levers_m
 
     def stack(self, joints_rad: Mapping[str, Array]) -> Array:
         if len(self.slices) == 1:

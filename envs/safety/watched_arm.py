@@ -3,8 +3,8 @@
 import logging
 import math
 import threading
-import time
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
@@ -94,8 +94,8 @@ class BrakingWatch:
 
 
 class WatchedArm(Arm):
-    def __init__(self, driver: RealArm) -> None:
-        self.driver, self._timeout_s = driver, driver.rig.command_timeout_s
+    def __init__(self, driver: RealArm, clock: Callable[[], float]) -> None:
+        self.driver, self._timeout_s, self._clock = driver, driver.rig.command_timeout_s, clock
         self.sent_s: float | None = None  # When the last command went out, until a stop.
         self.alarm = ""  # An arm that ignored a slow stop is not driven again on this connection.
         self.alarm_read = False
@@ -125,7 +125,7 @@ class WatchedArm(Arm):
         return feedback
 
     def _check_following(self, envelope: ServoEnvelope, feedback: Feedback) -> None:
-        now_s, config = time.monotonic(), self.driver.config
+        now_s, config = self._clock(), self.driver.config
         excess_rad = envelope.excess_rad(feedback, now_s)
         joint = int(excess_rad.argmax())
         if excess_rad[joint] <= math.radians(config.limits.max_stray_deg):
@@ -142,7 +142,7 @@ class WatchedArm(Arm):
         with self._lock:
             self.driver.send(joints_rad)
             self._braking = None
-        now_s = self.sent_s = time.monotonic()
+        now_s = self.sent_s = self._clock()
         if self._envelope is None:
             self._envelope = ServoEnvelope(
                 self.driver.config.servo, self.driver.rig.dt_s, joints_rad, now_s, self._timeout_s
@@ -163,7 +163,7 @@ class WatchedArm(Arm):
         self.driver.slow_stop()
         # An arm that was sent nothing is not ours to stop hard: someone may be guiding it by hand.
         if self.sent_s is not None:
-            now_s = time.monotonic()
+            now_s = self._clock()
             self._braking = BrakingWatch(now_s, was_moving=now_s - self._moved_s < 1 + self._timeout_s)
         self.sent_s = self._envelope = None
 
@@ -171,7 +171,7 @@ class WatchedArm(Arm):
         """Called by the watchdog, also while nobody steps the env."""
         if (watch := self._braking) is None:
             return
-        verdict = watch.verdict(self.driver.latest(), time.monotonic(), self._timeout_s)
+        verdict = watch.verdict(self.driver.latest(), self._clock(), self._timeout_s)
         with self._lock:
             if verdict is None or watch is not self._braking:
                 return

@@ -12,7 +12,7 @@ from assets.robot import Robot
 from envs.model.kinematics import Kinematics
 from envs.sim.cameras import add_cameras
 from envs.sim.tool import add_tool_body, add_working_tool
-from envs.tasks import Task
+from envs.tasks.task import Task
 
 # Keeps visual shapes, and the flange when it hangs on a fixed joint.
 _COMPILER = '<mujoco><compiler discardvisual="false" fusestatic="false" strippath="false"/></mujoco></robot>'

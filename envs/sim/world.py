@@ -11,11 +11,11 @@ from assets.base.poses import compose, inverse
 from assets.base.schema import Array
 from assets.rig import ArmConfig, Rig
 from assets.servo import SERVO_PRESETS, Servo
+from envs.model.joint_limits import joint_limits
 from envs.model.servo_model import ServoModel
-from envs.safety.limits import joint_limits
 from envs.sim.scene import build_scene
 from envs.sim.tool import JAW_SPEED_M_S
-from envs.tasks import Task
+from envs.tasks.task import Task
 from hw.arm import Arm, ArmError, Feedback
 
 ArmFault = Literal["missing_feedback", "stale_feedback", "malformed_feedback", "send_failure"]
@@ -134,6 +134,7 @@ class World:
         for name, arm in self._all_arms.items():
             arm.place(start_rad.get(name, self._rig.arm(name).start_rad))
         if self.task is not None:
+            self.task.success = False
             self.task.reset(self.model, self.data, rng or np.random.default_rng(0))
         mujoco.mj_forward(self.model, self.data)
 
@@ -167,8 +168,12 @@ class World:
     def tcp_pose(self, name: str) -> Array:
         """Where MuJoCo has this arm's TCP, in the arm's base frame."""
         mujoco.mj_kinematics(self.model, self.data)
-        tool = self.data.body(f"{name}/tool")
-        return compose(inverse(self._rig.arm(name).mount), [*tool.xpos, *tool.xquat[1:], tool.xquat[0]])
+        return compose(inverse(self._rig.arm(name).mount), self.body_pose(f"{name}/tool"))
+
+    def body_pose(self, name: str) -> Array:
+        """In the world frame."""
+        body = self.data.body(name)
+        return np.array([*body.xpos, *body.xquat[1:], body.xquat[0]])
 
     def close(self) -> None:
         pass

@@ -9,6 +9,7 @@ from assets.base.errors import InputError
 from assets.base.poses import to_matrix
 from assets.base.schema import Array
 from assets.rig import Rig
+from envs.tasks.task import Task
 
 # Narrower than the width under which a policy's gripper counts as closed.
 RADIUS_M = 0.014
@@ -30,11 +31,13 @@ _LOOKS_ONLY = {"contype": 0, "conaffinity": 0, "mass": 0}
 _GREEN = (0.15, 0.5, 0.15, 1)
 
 
-class Tomato:
+class Tomato(Task):
     """Only contact and friction hold the tomato in the jaws. The stem is a spring that breaks."""
 
+    bodies = ("tomato",)
+
     def __init__(self, rig: Rig, arm: str) -> None:
-        self.arm, self._mount = arm, rig.arm(arm).mount
+        self._mount = rig.arm(arm).mount
         self._base = to_matrix(self._mount)
         table_m = rig.collisions.table_height_m
         if self._base[2, 2] < 0.999 or (table_m is not None and table_m > self._mount[2] + WALL_M):
@@ -42,7 +45,6 @@ class Tomato:
                 f"{rig.source}: arms.{arm}.mount: the tomato task stands level with the base; "
                 "mount this arm upright, and not below the table"
             )
-        self.success = False
         self.attached = True
         self._resting_since_s: float | None = None
 
@@ -111,7 +113,7 @@ class Tomato:
         data.qpos[model.joint("plant_x").qposadr[0] :][:3] = shift_m
         self._joint, self._stem = data.joint("tomato"), model.equality("stem").id
         self._joint.qpos[:3] = self._base[:3, :3] @ (CENTER_M + shift_m) + self._base[:3, 3]
-        self.success, self.attached, self._resting_since_s = False, True, None
+        self.attached, self._resting_since_s = True, None
 
     @property
     def position_m(self) -> Array:

@@ -21,7 +21,7 @@ from experiments.measuring import lateness, report, served, timed, write_circles
 from hw.emulators.camera import CameraServer
 from twin.app import runner
 from twin.app.options import RunOptions
-from twin.export import ExportOptions, export
+from twin.export.command import ExportOptions, export
 from twin.shell.cli import command
 
 Part = Literal["sim", "streams", "memory", "kills", "writer"]

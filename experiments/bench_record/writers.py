@@ -10,11 +10,12 @@ import numpy as np
 from assets.base.errors import RunError
 from assets.rig import Rig
 from twin.cameras.ring import Ring
-from twin.control.cycle import ArmCycle, Cycle, Event, State
+from twin.control.cycle import ArmCycle, Cycle, State
+from twin.control.events import Event
 from twin.episodes import format as fmt
 from twin.episodes.recorded import list_episodes
-from twin.export import ExportOptions, export
-from twin.record import Recorder
+from twin.export.command import ExportOptions, export
+from twin.record.recorder import Recorder
 from twin.record.rows import make_header
 
 

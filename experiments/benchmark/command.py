@@ -37,8 +37,8 @@ class Options:
     """Seeds the synthetic motions."""
     arm: Literal["left", "right"] = "right"
     """The arm that the motions are for."""
-    rig: str = "default"
-    """A rig file or a bundled rig's name."""
+    rig: str | None = None
+    """A rig file or a bundled rig's name. Unset: rig.yaml here, or else the default rig."""
     jobs: int = 2
     """Processes to run at once."""
 
@@ -71,7 +71,8 @@ def run(options: Options) -> int:
         import_extra(module, "peers")
     rig = load_rig(options.rig)
     scenarios, out = _load(options, rig), output_folder(options.out)
-    print(f"{len(scenarios)} motions, {sum(each.motion.times_s[-1] for each in scenarios):.0f} s in all\n", flush=True)
+    seconds = sum(each.motion.times_s[-1] for each in scenarios)
+    print(f"Rig {rig.source}: {len(scenarios)} motions, {seconds:.0f} s in all\n", flush=True)
     conditions = [_condition(name, options, rig, scenarios) for name in options.conditions]
     results = []
     for scores in compare(rig, options.arm, conditions, options.holds, options.jobs):
@@ -80,6 +81,7 @@ def run(options: Options) -> int:
     times = measure_times(rig, options.arm, scenarios)
     show.print_times(times)
     report = {
+        "rig": rig.source,
         "motions": [each.path.name for each in scenarios],
         "scores": [asdict(score) for scores in results for score in scores],
         "lead": {scores[0].condition: lead(scores)[1:] for scores in results},

@@ -7,14 +7,14 @@ import numpy as np
 
 from assets.base.schema import Array
 from assets.rig import Rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from envs.model.kinematics import Kinematics
 from experiments.holds import within_tolerance
 from experiments.replay import replay
+from twin.control.solver import Solver
 from twin.scenario.loader import Scenario
 from twin.scenario.motion import Motion
-from twin.scenario.script import minimum_jerk
-from twin.solvers import Solver
+from twin.scenario.script import MINIMUM_JERK_PEAK, minimum_jerk
 
 SPEED_M_S = 0.2
 SMOOTH_S, RAMP_S, ABRUPT_S, REST_S = 1.0, 0.2, 0.65, 2.0
@@ -34,7 +34,7 @@ def stroke(rig: Rig, arm: str, direction: Array, smooth: bool) -> tuple[Scenario
     times_s = np.arange(round((stop_s + REST_S) * rig.rate_hz)) * rig.dt_s
     moving_s = np.minimum(times_s, stop_s)
     if smooth:
-        travel_s = minimum_jerk(moving_s / stop_s) * stop_s / 1.875  # Its peak speed is 1.875 times its mean.
+        travel_s = minimum_jerk(moving_s / stop_s) * stop_s / MINIMUM_JERK_PEAK
     else:
         travel_s = np.where(moving_s < RAMP_S, moving_s**2 / (2 * RAMP_S), moving_s - RAMP_S / 2)
     poses = np.tile(Kinematics(rig.arm(arm)).tcp_pose(start_rad), (len(times_s), 1))
@@ -42,12 +42,12 @@ def stroke(rig: Rig, arm: str, direction: Array, smooth: bool) -> tuple[Scenario
     return Scenario(Path("stroke"), Motion(times_s, poses, source="scripted"), start_rad), stop_s
 
 
-def measure_stops(env: ArmEnv, solver: Solver, smooth: bool) -> Stops:
-    (arm,), found = env.configs, []
+def measure_stops(arms: Arms, solver: Solver, smooth: bool) -> Stops:
+    (arm,), found = arms.configs, []
     for direction in DIRECTIONS:
-        scenario, stop_s = stroke(env.rig, arm, direction, smooth)
-        run = replay(env, solver, scenario)
+        scenario, stop_s = stroke(arms.rig, arm, direction, smooth)
+        run = replay(arms, solver, scenario)
         outside = ~within_tolerance(run.errors())
         past_m = (run.tcp_poses[:, :3] - run.targets[-1, :3]) @ direction
-        found.append((past_m.max() * 1e3, scenario.motion.times_s[outside].max(initial=0) + env.rig.dt_s - stop_s))
+        found.append((past_m.max() * 1e3, scenario.motion.times_s[outside].max(initial=0) + arms.rig.dt_s - stop_s))
     return Stops(*np.max(found, axis=0, initial=0).tolist())

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from assets.rig import Rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from experiments.benchmark.peers import OURS, Setting, settings
 from experiments.benchmark.stops import Stops, measure_stops
 from experiments.holds import bundled_holds, random_holds, within_tolerance
 from experiments.replay import replay
+from twin.control.solver import Solver
 from twin.scenario.loader import Scenario
-from twin.solvers import Solver
 
 
 class Condition(NamedTuple):
@@ -48,17 +48,17 @@ def sped_up(scenario: Scenario, factor: float, rate_hz: float) -> Scenario:
     return replace(scenario, motion=replace(motion, times_s=motion.times_s / factor).resampled(rate_hz))
 
 
-def _open(rig: Rig, arm: str, condition: Condition, setting: Setting) -> tuple[ArmEnv, Solver]:
+def _open(rig: Rig, arm: str, condition: Condition, setting: Setting) -> tuple[Arms, Solver]:
     if setting.method != OURS:
         # The peers do not steer round obstacles, so the guard's braking would only count against them.
         rig = rig.model_copy(update={"collisions": rig.collisions.model_copy(update={"enabled": False})})
-    env = ArmEnv(arm=arm, rig=rig, servo=condition.servo)
-    return env, setting.solver(env, arm)
+    arms = Arms(arm=arm, rig=rig, servo=condition.servo)
+    return arms, setting.solver(arms, arm)
 
 
 def _score(rig: Rig, arm: str, condition: Condition, setting: Setting) -> Score:
-    env, solver = _open(rig, arm, condition, setting)
-    runs = [replay(env, solver, scenario) for scenario in condition.scenarios]
+    arms, solver = _open(rig, arm, condition, setting)
+    runs = [replay(arms, solver, scenario) for scenario in condition.scenarios]
     rmse = np.sqrt([(run.errors() ** 2).mean(axis=0) for run in runs])
     position_mm, orientation_deg = np.exp(np.log(np.maximum(rmse, 1e-6)).mean(axis=0)).tolist()
     step_ms = float(np.median(np.concatenate([run.steps_s for run in runs]))) * 1e3
@@ -68,12 +68,12 @@ def _score(rig: Rig, arm: str, condition: Condition, setting: Setting) -> Score:
 def _with_stops(rig: Rig, arm: str, condition: Condition, setting: Setting, score: Score, hold_count: int) -> Score:
     if not condition.with_stops:
         return score
-    env, solver = _open(rig, arm, condition, setting)
+    arms, solver = _open(rig, arm, condition, setting)
     holds = [*bundled_holds(rig, arm), *random_holds(rig, arm, hold_count)]
-    errors = np.vstack([replay(env, solver, hold.scenario).errors()[hold.checks] for hold in holds])
+    errors = np.vstack([replay(arms, solver, hold.scenario).errors()[hold.checks] for hold in holds])
     met = float(within_tolerance(errors).mean())
     return replace(
-        score, smooth=measure_stops(env, solver, True), abrupt=measure_stops(env, solver, False), holds_met=met
+        score, smooth=measure_stops(arms, solver, True), abrupt=measure_stops(arms, solver, False), holds_met=met
     )
 
 

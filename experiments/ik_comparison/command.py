@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-import tyro
 from rich.console import Console
 from rich.progress import Progress
 
@@ -23,6 +22,7 @@ from experiments.ik_comparison.replay import compare, replay_count
 from experiments.ik_comparison.trial import RATE_HZ, load_trial
 from experiments.ik_comparison.wording import Language, load_wording
 from twin.app.options import Frame
+from twin.shell.arguments import Positional
 from twin.shell.cli import command
 
 DEFAULT_OUT = Path("output/ik_comparison")
@@ -33,7 +33,7 @@ _DRAWING_AS_REPLAYS = 8
 class ReportOptions:
     """Compare pseudo-inverse, DLS and QP inverse kinematics on one trajectory, and write figures, data and text."""
 
-    scenario: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="SCENARIO")]
+    scenario: Positional[str]
     """An episode, a scenario YAML, a pose CSV, or the name of a bundled scenario such as tomato_pick."""
     out: Path | None = None
     """The folder of the report. Unset: output/ik_comparison/NAME."""
@@ -45,7 +45,7 @@ class ReportOptions:
     """The frame of the poses: the arm's base, the rig's world, or fixed by an episode's first sample."""
     source: Literal["real"] | None = None
     """Declare that the targets come from a person teleoperating a real arm."""
-    extra: Annotated[Literal["predictive"] | None, tyro.conf.arg(name="with")] = None
+    extra: Annotated[Literal["predictive"] | None, "--with"] = None
     """Add a fourth method."""
     lang: Language = "zh"
     """The language of figures and text."""

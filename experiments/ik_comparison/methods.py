@@ -7,11 +7,9 @@ import numpy as np
 
 from assets.base.schema import Array
 from assets.rig import Rig
-from assets.servo import SERVO_PRESETS
-from envs.arm_state import ArmState
 from envs.safety.limits import JointLimiter
-from hw.arm import Feedback
-from twin.solvers import SolveError
+from twin.control.cycle import ArmView, State
+from twin.control.solver import SolveError, SolverSetup
 from twin.solvers.iteration import Iteration
 from twin.solvers.iterative import IterativeSolver
 from twin.solvers.predictive.solver import PredictiveSolver
@@ -51,21 +49,21 @@ def baseline(rig: Rig, arm: str, gain_per_s: float, damping: float | None = None
 
 
 def qp(rig: Rig, arm: str) -> Method:
-    return _converged(IterativeSolver(rig, arm).iterate)
+    return _converged(IterativeSolver(SolverSetup(rig, arm)).iterate)
 
 
 def predictive(rig: Rig, arm: str, start_rad: Array) -> Method:
     """It plans within the acceleration limit and solves once, so it passes the hard checks but no convergence test."""
-    solver = PredictiveSolver(rig, arm, [arm], SERVO_PRESETS["ideal"])
+    solver = PredictiveSolver(SolverSetup(rig, arm))
     solver.reset(start_rad)
     iteration = Iteration(rig.arm(arm), rig.dt_s)
 
     def solve(target_pose: Array, limiter: JointLimiter) -> Array | None:
         joints_rad = limiter.position_rad
         try:
-            state = ArmState(limiter, Feedback(joints_rad, 1.0, 0.0))
-            return iteration.checked(joints_rad, solver.solve(target_pose, {arm: state}))
-        except RuntimeError:  # Placo's, or a `SolveError`.
+            view = ArmView(State.ACTIVE, limiter.window, joints_rad)
+            return iteration.checked(joints_rad, solver.solve(target_pose, {arm: view}).joints_rad)
+        except SolveError:
             solver.reset(joints_rad)
             return None
 

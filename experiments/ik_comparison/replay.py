@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from assets.base.errors import InputError
 from assets.base.schema import Array
-from envs.safety.limits import JointLimiter, joint_limits
+from envs.model.joint_limits import joint_limits
+from envs.safety.limits import JointLimiter
 from experiments.ik_comparison import methods
 from experiments.ik_comparison.metrics import TIMINGS, Margin, Metrics, Samples, choose_damping, measure, summarise
 from experiments.ik_comparison.trial import RATE_HZ, Trial
@@ -60,7 +61,7 @@ def replay(trial: Trial, method: methods.Method, advance: Advance = lambda _: No
                 limiter.reset(limiter.position_rad)
             else:
                 limiter.step(target_rad)
-                result.solved[cycle], result.limited[cycle] = True, bool(limiter.limiting)
+                result.solved[cycle], result.limited[cycle] = True, bool(limiter.binding)
             result.joints_rad[cycle] = limiter.position_rad
         advance(len(block) / count)
     return result

@@ -10,14 +10,15 @@ import numpy as np
 
 from assets.base.errors import InputError
 from assets.base.schema import Array
-from assets.rig import ArmConfig, Collisions, JointSettings, Rig
+from assets.rig import ArmConfig, Collisions, JointSettings, Rig, Workspace
 from twin.scenario import frame_check
-from twin.scenario.episode import Episode, read_episode
+from twin.scenario.episode import Stretch, read_stretch
 from twin.scenario.loader import load_scenario
 
 RATE_HZ = 90.0
 SPEED_DEG_S = 180.0
 ACCELERATION_DEG_S2 = 300.0
+UNBOUNDED = Workspace(min_m=(-10, -10, -10), max_m=(10, 10, 10), cylinder_radius_m=0, speed_m_s=100, turn_deg_s=1e4)
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,11 @@ class Trial:
 def _bare(rig: Rig, arm: str) -> Rig:
     """The arm alone, under the experiment's own limits, so that a site's safety settings cannot change the figures."""
     limits = JointSettings(speed_deg_s=(SPEED_DEG_S,), acceleration_deg_s2=(ACCELERATION_DEG_S2,))
-    config = rig.arm(arm).model_copy(update={"limits": limits, "speed_scale": None, "servo": None})
+    config = rig.arm(arm).model_copy(update={"limits": limits, "workspace": UNBOUNDED, "speed_scale": None})
     return rig.model_copy(update={"arms": {arm: config}, "collisions": Collisions(enabled=False)})
 
 
-def _describe(episode: Episode) -> dict[str, Any]:
+def _describe(episode: Stretch) -> dict[str, Any]:
     duration_s = float(episode.motion.times_s[-1])
     return {
         "samples": episode.samples,
@@ -64,7 +65,7 @@ def load_trial(name: str, rig: Rig, arm: str, frame: str = "base", declared_real
     motion, path = scenario.motion, scenario.motion_path or Path()
     if len(motion.times_s) < 2:
         raise InputError(f"{scenario.path}: holds a single pose; give a motion of at least two samples")
-    episode = read_episode(path, rig, arm, frame) if path.suffix.lower() in (".hdf5", ".h5") else None
+    episode = read_stretch(path, rig, arm, frame) if path.suffix.lower() in (".hdf5", ".h5") else None
     in_file = motion.source if motion.source in ("scripted", "policy", "replay") else "unknown"
     if episode and motion.source == "teleoperation":
         in_file = "real" if episode.backend not in ("", "sim") else "simulated"

@@ -26,12 +26,10 @@ MAX_GRASP_N = 70.0
 
 def for_leader(rig: Rig) -> Rig:
     """The rig with impedance motions where it leaves the choice open. A servo model is of the position motion."""
-    arms = {
-        name: arm.model_copy(update={"franky": arm.franky.model_copy(update={"motion": "impedance"}), "servo": None})
-        for name, arm in rig.arms.items()
-        if arm.franky.motion is None
-    }
-    return rig.model_copy(update={"arms": rig.arms | arms})
+    for name, arm in rig.arms.items():
+        if arm.franky.motion is None:
+            rig = rig.with_arm(name, franky=arm.franky.model_copy(update={"motion": "impedance"}), servo=None)
+    return rig
 
 
 def range_margin_rad(config: ArmConfig, speed_rad_s: Array, acceleration_rad_s2: Array) -> Array:

@@ -8,10 +8,10 @@ import math
 import secrets
 import socket
 import ssl
-import sys
 import time
 from collections import deque
 from http import HTTPStatus
+from multiprocessing.connection import Connection
 from pathlib import Path
 from urllib.parse import parse_qs
 
@@ -103,19 +103,19 @@ class Server:
             broadcast(self._clients, json.dumps(status))
 
 
-async def main(link_fd: str, listener_fd: str, token: str | None, key_file: str | None) -> None:
+async def _serve(parent: Connection, link_fd: int, listener_fd: int, token: str | None, key_file: str | None) -> None:
     logging.getLogger("websockets").setLevel(logging.CRITICAL)  # A browser's spare connections are no errors.
     tls = None
     if key_file:
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         tls.load_cert_chain(key_file)
-    link = Link(socket.socket(fileno=int(link_fd)))
+    link = Link(socket.socket(fileno=link_fd))
     server, loop, parent_gone = Server(link, token), asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(link.end, server.pass_status)
-    loop.add_reader(sys.stdin, parent_gone.set)
+    loop.add_reader(parent.fileno(), parent_gone.set)
     listening = await serve(
         server.talk,
-        sock=socket.socket(fileno=int(listener_fd)),
+        sock=socket.socket(fileno=listener_fd),
         ssl=tls,
         process_request=server.respond,
         max_size=MAX_BYTES,
@@ -130,5 +130,5 @@ async def main(link_fd: str, listener_fd: str, token: str | None, key_file: str 
         await asyncio.wait_for(listening.wait_closed(), 0.3)
 
 
-if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1], sys.argv[2], **json.loads(input())))
+def read_webxr(parent: Connection, link_fd: int, listener_fd: int, token: str | None, key_file: str | None) -> None:
+    asyncio.run(_serve(parent, link_fd, listener_fd, token, key_file))

@@ -4,10 +4,11 @@ import pytest
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
+from envs.model.joint_limits import joint_limits
 from envs.safety.clearance import SIGHT_M, Clearance
 from envs.safety.collisions import CollisionModel
 from envs.safety.guard import FINE_SPACING_M, Guard
-from envs.safety.limits import JointLimiter, joint_limits
+from envs.safety.limits import JointLimiter
 
 
 def cluttered(base, count, rng):

@@ -10,8 +10,8 @@ import pytest
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
+from envs.model.joint_limits import joint_limits
 from envs.safety.collisions import CollisionModel
-from envs.safety.limits import joint_limits
 from envs.sim.world import World
 
 RIG = load_rig("fr3")

@@ -6,10 +6,12 @@ from scipy.spatial import KDTree
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS, Servo
-from envs.env import ArmEnv, Command
+from envs.arms import Command
+from envs.env import ArmEnv
+from envs.model.joint_limits import joint_limits
 from envs.safety.collisions import CollisionModel
 from envs.safety.guard import Guard
-from envs.safety.limits import JointLimiter, joint_limits
+from envs.safety.limits import JointLimiter
 from experiments import soak
 from tests.vendor import LINKS, link_meshes
 

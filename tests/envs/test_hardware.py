@@ -11,8 +11,9 @@ from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.env import ArmEnv
 from envs.hardware import resolve_hosts
+from envs.model.joint_limits import joint_limits
 from envs.model.servo_model import ServoModel
-from envs.safety.limits import JointLimiter, joint_limits
+from envs.safety.limits import JointLimiter
 from envs.safety.watched_arm import BrakingWatch, ServoEnvelope
 from hw.arm import ArmError, Feedback
 from tests.hands import until

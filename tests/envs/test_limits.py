@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
+from envs.model.joint_limits import joint_limits, stricter
 from envs.model.servo_model import ServoModel
-from envs.safety.limits import JointLimiter, joint_limits, stricter
+from envs.safety.limits import JointLimiter
 from tests.checks import assert_within_limits
 
 DT = 1 / 90

@@ -8,7 +8,8 @@ import pytest
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.hardware import make_driver
-from envs.safety.limits import JointLimiter, joint_limits, stricter
+from envs.model.joint_limits import joint_limits, stricter
+from envs.safety.limits import JointLimiter
 from envs.sim.world import World
 from hw.arm import ArmError
 

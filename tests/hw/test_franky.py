@@ -14,13 +14,12 @@ from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from envs.hardware import missing
 from hw.arm import ArmError
-from hw.franky import FrankyArm, for_leader
-from hw.franky.arm import range_margin_rad
+from hw.franky.arm import FrankyArm, for_leader, range_margin_rad
 from tests.franka import patient_rig
 from tests.hands import until
-from twin import doctor
 from twin.app.options import RunOptions
 from twin.app.runner import run
+from twin.doctor import command as doctor
 
 IMPEDANCE = {"franky": {"motion": "impedance"}}
 realtime = pytest.mark.realtime

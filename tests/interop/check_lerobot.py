@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from twin import export
 from twin.app.options import RunOptions
 from twin.app.runner import run
 from twin.episodes.recorded import list_episodes, read_episode
+from twin.export import command as export
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from assets.rig_file import load_rig
 from tests.gello import emulated_leader
 from tests.realman import write_rig
-from twin import doctor
+from twin.doctor import command as doctor
 
 pytest_plugins = ["tests.realman"]
 

@@ -20,16 +20,17 @@ from hw.openpi import serving
 from tests.franka import patient_rig
 from tests.gello import emulated_leader
 from tests.recording import CAMERAS, needs_egl
-from twin import export
 from twin.app.options import RunOptions
 from twin.app.runner import run
 from twin.control.core import Core
-from twin.control.cycle import Event, Observer, State
+from twin.control.cycle import Observer, State
+from twin.control.events import Event
 from twin.control.loop import cycles
+from twin.export import command as export
 from twin.inputs.gello import input as gello
 from twin.inputs.keyboard import KeyboardInput
 from twin.scenario.loader import load_scenario
-from twin.solvers import make_solver
+from twin.solvers.table import make_solver
 
 START_RAD = load_rig("fr3").arm("right").start_rad
 ORDER = [1, 3, 6, 7, 2, 4, 5]

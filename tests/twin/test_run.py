@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from assets.rig_file import load_rig
-from envs.safety.limits import joint_limits
+from envs.model.joint_limits import joint_limits
 from tests.checks import assert_within_limits
 from twin.__main__ import COMMANDS
 from twin.app.options import RunOptions

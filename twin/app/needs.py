@@ -3,6 +3,7 @@
 from assets.base.errors import InputError
 from assets.base.extras import missing_extras
 from assets.rig import Rig
+from envs.hardware import missing, resolve_hosts
 from hw.address import per_arm
 from hw.gello import Assembly
 from twin.app.options import RunOptions
@@ -27,8 +28,6 @@ def _for_leaders(options: RunOptions, rig: Rig) -> list[str]:
 
 
 def _for_hardware(options: RunOptions, rig: Rig) -> list[str]:
-    from envs.hardware import missing, resolve_hosts
-
     problems = missing(options.backend, rig, resolve_hosts(rig, options.arm, options.host))
     for name, camera in rig.cameras.items() if options.cameras else ():
         if camera.enabled and not camera.device:

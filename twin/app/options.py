@@ -7,8 +7,6 @@ from typing import Literal
 from assets.rig import ArmChoice, Backend
 from assets.servo import ServoName
 
-InputName = Literal["scenario", "xr", "webxr", "keyboard", "gello", "policy", "gizmo", "picker"]
-SolverName = Literal["predictive", "iterative", "single-step"]
 Frame = Literal["base", "world", "first"]
 
 
@@ -20,14 +18,15 @@ class RunOptions:
     """What to drive."""
     arm: ArmChoice = "right"
     """Which of the rig's arms."""
-    input: InputName | None = None
-    """Where targets come from. Unset: a scenario in simulation, xr on hardware."""
+    input: str | None = None
+    """Where targets come from: scenario, xr, webxr, keyboard, gello, policy, gizmo, picker, or your own as
+    module:name. Unset: a scenario in simulation, xr on hardware."""
     scenario: str | None = None
     """A scenario YAML, pose CSV or episode, or the name of a bundled scenario."""
     frame: Frame = "base"
     """The frame of the motion's poses: the arm's base, the rig's world, or fixed by an episode's first sample."""
-    solver: SolverName = "predictive"
-    """The IK method."""
+    solver: str | None = None
+    """The IK method: predictive, iterative, single-step, or your own as module:name. Unset: the rig's."""
     servo: ServoName | None = None
     """The simulated arm's lag. Unset: the rig's, or else fast."""
     rig: str | None = None
@@ -56,8 +55,8 @@ class RunOptions:
     """Save episodes in this folder."""
     cameras: bool = False
     """Capture the rig's cameras."""
-    task: Literal["tomato"] | None = None
-    """Add a task scene to the simulation."""
+    task: str | None = None
+    """Add a task scene to the simulation: tomato, or your own as module:name."""
     seed: int = 0
     """Seeds the task's placement."""
     prompt: str = "pick the tomato and put it in the basket"

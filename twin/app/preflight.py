@@ -9,18 +9,14 @@ from assets.base.errors import InputError, RunError
 from assets.base.poses import pose_error
 from assets.base.schema import Array
 from assets.rig import Rig
-from envs.env import ArmEnv
-from envs.hardware import resolve_hosts
+from envs.arms import Arms
+from envs.hardware import parked_arms
 from envs.model.kinematics import Kinematics
-from twin.app.joint_moves import START_TOLERANCE_DEG, measure, run_plan
-from twin.app.session import Session
-from twin.control.cycle import Tick
+from twin.control.cycle import Input, Request, Tick
+from twin.inputs.moves import HARDWARE_JOINT_DEG_S, JOINT_TOLERANCE_DEG, JointMove
 from twin.scenario.loader import Scenario
 from twin.shell.cli import confirm
 
-APPROACH_DEG_S = 10.0
-ARRIVED_DEG = 0.05
-PATIENCE_S = 3.0  # Without progress.
 FIRST_POSE_TOLERANCE_M, FIRST_POSE_TOLERANCE_DEG = 0.02, 5.0
 
 
@@ -39,6 +35,7 @@ def assumptions(rig: Rig, hosts: Mapping[str, str]) -> str:
         config, arm = rig.arm(name), f"arms.{name}"
         space, tool, scale = config.workspace, config.tool, config.hardware_speed_scale
         speeds = f"{scale * max(config.limits.speed_deg_s):g} deg/s, {scale * space.speed_m_s:g} m/s at most"
+        uncalibrated = "no lead" + (f"; '{config.servo_preset}' is only for simulation" if config.servo_preset else "")
         lines += [
             f"The {name} arm, {config.robot.name} at {host}:",
             line("mount", _numbers(config.mount), f"{arm}.mount"),
@@ -47,25 +44,23 @@ def assumptions(rig: Rig, hosts: Mapping[str, str]) -> str:
             ),
             line("tool", f"{tool.name}, TCP {_numbers(tool.tcp[:3])} m from the flange", f"{arm}.tool"),
             line("speed", speeds, f"{arm}.speed_scale"),
-            line("servo", "calibrated, so commands lead" if config.servo else "no lead", f"{arm}.servo"),
+            line("servo", "calibrated, so commands lead" if config.servo else uncalibrated, f"{arm}.servo"),
         ]
     world = rig.collisions
     obstacles = [] if world.table_height_m is None else [f"a table at z = {world.table_height_m:g} m"]
     obstacles += [f"{len(world.boxes)} boxes"] * bool(world.boxes)
-    obstacles += [f"the {name} arm at its start pose" for name in rig.arms if name not in hosts]
+    obstacles += [f"the {name} arm" for name in rig.arms if name not in hosts]
     known = f"{', '.join(obstacles) or 'none'}; nothing else is avoided" if world.enabled else "NOT CHECKED"
-    return "\n".join([*lines, f"Obstacles: {known}."])
+    return "\n".join([*lines, f"Obstacles: {known}.", *parked_arms(rig, hosts)])
 
 
-def confirm_run(session: Session) -> None:
-    """Asks unless a person drives the arm in a place that they described themselves."""
-    options, rig = session.options, session.rig
-    described = all(rig.stated(f"arms.{name}.{field}") for name in session.arms for field in ("mount", "workspace"))
-    subject = {"scenario": f"The scenario {options.scenario or rig.demo}", "policy": f"The policy at {options.policy}"}
-    if options.input in subject or not described:
-        who = subject.get(options.input or "", f"The {options.input} input")
-        assumed = assumptions(rig, resolve_hosts(rig, options.arm, options.host))
-        confirm(f"{who} will move a real arm. Keep the emergency stop in hand.\n{assumed}", options.yes)
+def is_described(arms: Arms) -> bool:
+    """Whether the user has stated where each arm stands and may go."""
+    return all(arms.rig.stated(f"arms.{name}.{field}") for name in arms.configs for field in ("mount", "workspace"))
+
+
+def confirm_motion(who: str, arms: Arms, yes: bool) -> None:
+    confirm(f"{who} will move a real arm. Keep the emergency stop in hand.\n{assumptions(arms.rig, arms.hosts)}", yes)
 
 
 def check_first_poses(rig: Rig, scenarios: Mapping[str, Scenario]) -> None:
@@ -80,18 +75,18 @@ def check_first_poses(rig: Rig, scenarios: Mapping[str, Scenario]) -> None:
             )
 
 
-def reach_start(session: Session, goals_rad: Mapping[str, Array]) -> None:
-    """Refuses a scenario that starts away from the arm, unless the user asks for the move there."""
-    env, now_rad = session.env, measure(session.env)
+def ask_for_approach(arms: Arms, scenarios: Mapping[str, Scenario], allowed: bool, yes: bool) -> Input | None:
+    """The move to the scenarios' start, or None if the arms are there. One that is not `allowed` is refused."""
+    now_rad = {name: state.limiter.position_rad for name, state in arms.states.items()}
+    goals_rad = {name: each.start_near(arms.configs[name], now_rad[name]) for name, each in scenarios.items()}
     changes_deg = {name: np.degrees(goals_rad[name] - now_rad[name]) for name in goals_rad}
     name = max(changes_deg, key=lambda each: np.abs(changes_deg[each]).max())
     joint, largest_deg = np.abs(changes_deg[name]).argmax(), np.abs(changes_deg[name]).max()
-    if largest_deg <= START_TOLERANCE_DEG:
-        return
-    if not session.options.move_to_start:
-        scenario = session.options.scenario or session.rig.demo
+    if largest_deg <= JOINT_TOLERANCE_DEG:
+        return None
+    if not allowed:
         raise InputError(
-            f"{scenario}: starts {largest_deg:.1f} degrees from the {name} arm's pose, at joint "
+            f"{scenarios[name].path}: starts {largest_deg:.1f} degrees from the {name} arm's pose, at joint "
             f"{joint + 1}; move the arm there, or add --move-to-start"
         )
     rows = [
@@ -99,34 +94,36 @@ def reach_start(session: Session, goals_rad: Mapping[str, Array]) -> None:
         for name, changes in changes_deg.items()
         for index, (old, change) in enumerate(zip(np.degrees(now_rad[name]), changes, strict=True), 1)
     ]
-    title = f"Moving to the start at {APPROACH_DEG_S:g} deg/s takes {largest_deg / APPROACH_DEG_S:.0f} s. In degrees:"
-    confirm("\n".join([title, *rows, "X, Esc or Ctrl-C stops it. The scenario follows at once."]), session.options.yes)
-    for _ in run_plan(env, _Approach(env, goals_rad), now_rad, session.events):
-        pass
+    speed_deg_s = HARDWARE_JOINT_DEG_S
+    title = f"Moving to the start at {speed_deg_s:g} deg/s takes {largest_deg / speed_deg_s:.0f} s. In degrees:"
+    stops = "X, Esc, Ctrl-C or the view's Stop ends it. The scenario follows at once."
+    confirm("\n".join([title, *rows, *parked_arms(arms.rig, arms.configs), stops]), yes)
+    return Approach(goals_rad, now_rad, arms.rig.dt_s)
 
 
-class _Approach:
-    """A straight line in joint space. Each target is a step from the last command, never ahead of the guard."""
+class Approach(Input):
+    """Slow joint moves, from where the arms were when the user agreed."""
 
-    def __init__(self, env: ArmEnv, goals_rad: Mapping[str, Array]) -> None:
-        self._env, self._goals_rad = env, goals_rad
-        self._best_deg, self._progress_s = math.inf, 0.0
+    def __init__(self, goals_rad: Mapping[str, Array], shown_rad: Mapping[str, Array], dt_s: float) -> None:
+        self._moves = {name: JointMove(goal, HARDWARE_JOINT_DEG_S, dt_s) for name, goal in goals_rad.items()}
+        self._goals_rad, self._shown_rad = goals_rad, shown_rad
 
-    def __call__(self, tick: Tick) -> Mapping[str, Array] | None:
-        states, step_rad = self._env.states, math.radians(APPROACH_DEG_S) * self._env.rig.dt_s
-        left_deg = [
-            np.degrees(np.abs(goal - states[name].measured_rad).max()) for name, goal in self._goals_rad.items()
-        ]
-        if sum(left_deg) < self._best_deg - ARRIVED_DEG:
-            self._best_deg, self._progress_s = sum(left_deg), tick.t_s
-        stalled = tick.t_s - self._progress_s > PATIENCE_S
-        if tick.index and max(left_deg) <= (START_TOLERANCE_DEG if stalled else ARRIVED_DEG):
+    def poll(self, tick: Tick) -> Mapping[str, Request] | None:
+        if tick.index == 0:
+            return {}  # The question took time. One idle cycle reads the arms again, and hears a waiting stop.
+        requests = {}
+        for name, arm in tick.arms.items():
+            if arm.stop:
+                raise RunError(arm.stop.reason)
+            if (
+                tick.index == 1
+                and np.abs(np.degrees(arm.measured_rad - self._shown_rad[name])).max() > JOINT_TOLERANCE_DEG
+            ):
+                raise RunError(f"the {name} arm was moved after the question was asked; start again")
+            try:
+                requests[name] = self._moves[name].request(tick.t_s, arm)
+            except RunError as error:
+                raise RunError(f"the {name} arm's move to the start failed: {error}; move it by hand") from None
+        if not any(requests.values()):
             return None
-        if stalled:
-            cause = next((arm.limiting for arm in tick.arms.values() if arm.limiting), "the arm does not follow")
-            raise RunError(f"the move to the start ended {max(left_deg):.0f} degrees short ({cause}); move it by hand")
-        targets_rad = {}
-        for name, goal_rad in self._goals_rad.items():
-            way_rad = goal_rad - (command_rad := states[name].limiter.position_rad)
-            targets_rad[name] = command_rad + way_rad * step_rad / max(np.abs(way_rad).max(), step_rad)
-        return targets_rad
+        return {name: each or Request(True, joints_rad=self._goals_rad[name]) for name, each in requests.items()}

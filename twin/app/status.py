@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from logging.handlers import QueueHandler, QueueListener
 from queue import SimpleQueue
 
-from assets.base.poses import pose_error
-from twin.control.cycle import Cycle, Observer, State
+from twin.control.cycle import Cycle, Observer
 
 REFRESH_S = 0.2
 _CLEAR_LINE = "\r\x1b[K"
@@ -36,10 +35,9 @@ def describe(cycle: Cycle) -> str:
     parts = [f"{cycle.t_s:6.1f} s"]
     for name, arm in cycle.arms.items():
         text = f"{name}: {arm.state}"
-        if arm.goal_pose is not None and arm.tcp_pose is not None:
-            distance_m, angle_rad = pose_error(arm.goal_pose, arm.tcp_pose)
-            text += f" {distance_m * 1e3:5.1f} mm {math.degrees(angle_rad):4.1f}°"
-        note = arm.limiting if arm.state in (State.ACTIVE, State.HOLDING) else arm.stop_reason
+        if arm.error:
+            text += f" {arm.error.distance_m * 1e3:5.1f} mm {math.degrees(arm.error.angle_rad):4.1f}°"
+        note = arm.stop or arm.limiting
         parts.append(f"{text} ({note})" if note else text)
     return "  |  ".join([*parts, f"late {cycle.late_cycles}"])
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from assets.base.poses import pose_error
+from assets.base.poses import Gap
 from assets.base.schema import Array
-from envs.env import ArmEnv, Stop
+from envs.arms import Arms
+from envs.safety.causes import Limit, Stop
 from twin.control.cycle import ArmCycle, Cycle, Observer, State
 
 _BATCH_CYCLES = 90
@@ -53,7 +54,8 @@ class Summary:
     success: bool | None = None  # Of the task, if there is one.
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"stops": [stop._asdict() for stop in self.stops]}
+        stops = [{"arm": stop.arm, "kind": stop.kind, "reason": stop.reason, "t_s": stop.t_s} for stop in self.stops]
+        return asdict(self) | {"stops": stops}
 
     def as_text(self) -> str:
         lines = [
@@ -75,7 +77,7 @@ class Summary:
                 f"  solve    {arm.solve_median_ms:.2f} ms median, {arm.solve_p99_ms:.2f} ms p99, "
                 f"{arm.failed_solves} failed",
             ]
-        reasons = Counter(f"{stop.arm}: {stop.reason.removeprefix(f'{stop.arm} arm: ')}" for stop in self.stops)
+        reasons = Counter(f"{stop.arm}: {stop}" for stop in self.stops)
         lines.append("slow stops: " + (", ".join(f"{why} ({count})" for why, count in reasons.items()) or "none"))
         if self.success is not None:
             lines.append(f"task: {'succeeded' if self.success else 'failed'}")
@@ -83,26 +85,23 @@ class Summary:
 
 
 class _ArmTally:
-    def __init__(self, env: ArmEnv, name: str) -> None:
-        self._env, self._name = env, name
-        self._goal_pose: Array | None = None
-        self._pairs: list[tuple[Array, Array]] = []
+    def __init__(self, arms: Arms, name: str) -> None:
+        self._arms, self._name = arms, name
+        self._errors: list[Gap] = []
         self._velocities_rad_s: list[Array] = []
         self._solves_s: list[float] = []
         self._squares, self._worst, self._final, self._peaks = np.zeros((4, 2))
         self._samples = self._commands = self._failed = 0
-        self._limited = Counter[str]()
+        self._limited = Counter[Limit]()
         self._solve_counts, self._solve_max_s = np.zeros(len(_TIME_BINS_S) + 1, int), 0.0
-        self._rest_rad_s = np.zeros_like(env.limits[name].speed_rad_s)
+        self._rest_rad_s = np.zeros_like(arms.limits[name].speed_rad_s)
         self._moving = False
 
-    def reached(self, tcp_pose: Array | None) -> None:
-        if self._goal_pose is not None and tcp_pose is not None:
-            self._pairs.append((self._goal_pose, tcp_pose))
+    def add_error(self, error: Gap | None) -> None:
+        if error:
+            self._errors.append(error)
 
     def add(self, cycle: ArmCycle) -> None:
-        self.reached(cycle.tcp_pose)
-        self._goal_pose = cycle.goal_pose
         if cycle.command_rad is None:
             # A gap in the commands is no deceleration.
             self._velocities_rad_s.append(self._rest_rad_s * math.nan)
@@ -113,25 +112,25 @@ class _ArmTally:
         self._moving = True
         self._commands += 1
         self._failed += cycle.state is State.HOLDING
-        self._velocities_rad_s.append(self._env.states[self._name].limiter.velocity_rad_s)
+        self._velocities_rad_s.append(self._arms.states[self._name].limiter.velocity_rad_s)
         self._solves_s.append(cycle.solve_s)
-        if cycle.limiting:
-            self._limited[cycle.limiting] += 1
+        for limit in cycle.limits:
+            self._limited[limit] += 1
 
     def fold(self) -> None:
-        if self._pairs:
-            errors = np.array(pose_error(*np.array(self._pairs).swapaxes(0, 1)))
+        if self._errors:
+            errors = np.array(self._errors).T
             self._squares += (errors**2).sum(axis=1)
             self._worst, self._final = np.maximum(self._worst, errors.max(axis=1)), errors[:, -1]
-            self._samples += len(self._pairs)
+            self._samples += len(self._errors)
         if len(self._velocities_rad_s) > 1:
-            limits, velocities = self._env.limits[self._name], np.array(self._velocities_rad_s)
-            changes = np.diff(velocities, axis=0) * self._env.rig.rate_hz
+            limits, velocities = self._arms.limits[self._name], np.array(self._velocities_rad_s)
+            changes = np.diff(velocities, axis=0) * self._arms.rig.rate_hz
             shares = (velocities / limits.speed_rad_s, changes / limits.acceleration_rad_s2)
             self._peaks = np.maximum(self._peaks, [np.nan_to_num(np.abs(share)).max() for share in shares])
         np.add.at(self._solve_counts, np.searchsorted(_TIME_BINS_S, self._solves_s), 1)
         self._solve_max_s = max([self._solve_max_s, *self._solves_s])
-        self._pairs, self._solves_s, self._velocities_rad_s = [], [], self._velocities_rad_s[-1:]
+        self._errors, self._solves_s, self._velocities_rad_s = [], [], self._velocities_rad_s[-1:]
 
     def summary(self) -> ArmSummary:
         self.fold()
@@ -140,25 +139,37 @@ class _ArmTally:
         bins = np.searchsorted(self._solve_counts.cumsum(), np.array([0.5, 0.99]) * self._commands)
         median_s, p99_s = np.minimum(_TIME_BINS_S.take(bins, mode="clip"), self._solve_max_s).tolist()
         (rmse_mm, max_mm, final_mm), (rmse_deg, max_deg, final_deg) = errors.tolist()
-        speed, acceleration = self._peaks.tolist()
         return ArmSummary(
-            *(rmse_mm, max_mm, final_mm, rmse_deg, max_deg, final_deg, speed, acceleration),
-            *(self._commands, self._failed, dict(self._limited.most_common())),
-            *(median_s * 1e3, p99_s * 1e3, self._solve_max_s * 1e3),
+            position_rmse_mm=rmse_mm,
+            position_max_mm=max_mm,
+            position_final_mm=final_mm,
+            orientation_rmse_deg=rmse_deg,
+            orientation_max_deg=max_deg,
+            orientation_final_deg=final_deg,
+            peak_speed_share=self._peaks.item(0),
+            peak_acceleration_share=self._peaks.item(1),
+            commands=self._commands,
+            failed_solves=self._failed,
+            limited_cycles={str(limit): count for limit, count in self._limited.most_common()},
+            solve_median_ms=median_s * 1e3,
+            solve_p99_ms=p99_s * 1e3,
+            solve_max_ms=self._solve_max_s * 1e3,
         )
 
 
 class Tally(Observer):
-    def __init__(self, env: ArmEnv) -> None:
-        self._env = env
-        self.arms = {name: _ArmTally(env, name) for name in env.configs}
+    def __init__(self, arms: Arms) -> None:
+        self._arms = arms
+        self.arms = {name: _ArmTally(arms, name) for name in arms.configs}
         self.cycles = self.late_cycles = 0
 
     def observe(self, cycle: Cycle) -> None:
         self.cycles += 1
-        overran = cycle.sent_after_s > self._env.rig.dt_s
-        self.late_cycles = cycle.late_cycles if self._env.pacer else self.late_cycles + overran
+        overran = cycle.sent_after_s > self._arms.rig.dt_s
+        self.late_cycles = cycle.late_cycles if self._arms.pacer else self.late_cycles + overran
         for name, arm in cycle.arms.items():
+            # The first cycle's error is of what went before, such as the move to the start.
+            self.arms[name].add_error(arm.error if cycle.index else None)
             self.arms[name].add(arm)
             if self.cycles % _BATCH_CYCLES == 0:
                 self.arms[name].fold()

@@ -88,4 +88,6 @@ class Trace(Observer):
 
 
 def _cells(values: Array | None, count: int) -> list[float | None]:
-    return [None] * count if values is None else values.tolist()
+    """An arm with fewer joints than the other leaves its last cells empty."""
+    cells: list[float | None] = [] if values is None else values.tolist()
+    return cells + [None] * (count - len(cells))

@@ -1,5 +1,5 @@
 import sys
 
-from twin.calibrate import main
+from twin.calibrate.command import main
 
 sys.exit(main())

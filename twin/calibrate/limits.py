@@ -10,7 +10,7 @@ import numpy as np
 from assets.base.errors import InputError, refuse
 from assets.rig_file import load_rig
 from envs.hardware import missing, resolve_hosts
-from envs.safety.limits import joint_limits
+from envs.model.joint_limits import joint_limits
 from hw.realman import flash
 from hw.realman.checks import read_limits, require_model
 from hw.realman.link import Link

@@ -1,6 +1,5 @@
 """`twin.calibrate servo`: measures how far an arm's joints trail their commands."""
 
-import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,15 +13,16 @@ from assets.base.errors import InputError, RunError, check_range
 from assets.base.schema import Array
 from assets.rig import Rig
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
-from envs.hardware import backend_of, resolve_hosts
-from twin.app.joint_moves import measure, run_plan
+from envs.arms import Arms
+from envs.hardware import backend_of
 from twin.app.preflight import assumptions
 from twin.calibrate.servo_fit import MIN_TRAVEL_DEG, JointFit, Recording, fit_joint, plot_fits
 from twin.calibrate.servo_trace import read_trace
-from twin.control.cycle import Tick
+from twin.control.cycle import Input, Request, Tick
+from twin.control.loop import Loop
 from twin.shell.cli import command, confirm
-from twin.shell.terminal import Signals
+from twin.shell.terminal import Signals, key_reader
+from twin.solvers.table import make_solvers
 
 MAX_AMPLITUDE_DEG = 4.0  # From one side to the other stays inside the default lead limit.
 # Seconds, and the side to be on. Quick reversals tell a short delay from a short lag; long holds show a long lag.
@@ -51,24 +51,40 @@ class Options:
     """Move without asking."""
 
 
-def record(options: Options, rig: Rig) -> Recording:
-    name, sides = options.arm, [side for seconds, side in PATTERN for _ in range(round(seconds * rig.rate_hz))]
-    # An old calibration may be what is wrong, and would get the arm stopped for straying from it.
-    rig = rig.model_copy(update={"arms": rig.arms | {name: rig.arm(name).model_copy(update={"servo": None})}})
-    backend = options.backend or backend_of(rig, name)
-    with Signals(), contextlib.closing(ArmEnv(backend, name, rig, host=options.host)) as env:
-        what = f"Every joint will swing {options.amplitude_deg:g} degrees to each side of where it is, for "
-        what += f"{len(sides) * rig.dt_s:.0f} s. X, Esc or Ctrl-C stops it. Keep the emergency stop in hand."
-        confirm(f"{what}\n{assumptions(rig, resolve_hosts(rig, name, options.host))}", options.yes)
-        env.reset()
-        start_rad = measure(env)
+class _Swings(Input):
+    def __init__(self, name: str, amplitude_deg: float, rate_hz: float) -> None:
+        self._name, self._amplitude_rad = name, np.radians(amplitude_deg)
+        self.sides = [side for seconds, side in PATTERN for _ in range(round(seconds * rate_hz))]
+        self._middle_rad: Array | None = None
+
+    def poll(self, tick: Tick) -> Mapping[str, Request] | None:
+        arm = tick.arms[self._name]
+        if arm.stop:
+            raise RunError(arm.stop.reason)
+        if tick.index == len(self.sides):
+            return None
+        self._middle_rad = arm.command_rad if self._middle_rad is None else self._middle_rad
         # Neighbours swing opposite ways, so that the tool moves less than if their turns added up.
-        swing_rad = np.radians(options.amplitude_deg) * np.resize([1, 1, -1, -1], len(start_rad[name]))
+        swing_rad = self._amplitude_rad * np.resize([1, 1, -1, -1], len(self._middle_rad))
+        return {self._name: Request(True, joints_rad=self._middle_rad + self.sides[tick.index] * swing_rad)}
 
-        def plan(tick: Tick) -> Mapping[str, Array] | None:
-            return {name: start_rad[name] + sides[tick.index] * swing_rad} if tick.index < len(sides) else None
 
-        cycles = list(run_plan(env, plan, start_rad))
+def record(options: Options, rig: Rig) -> Recording:
+    name, swings = options.arm, _Swings(options.arm, options.amplitude_deg, rig.rate_hz)
+    # An old calibration may be what is wrong, and would get the arm stopped for straying from it.
+    driven = Arms(options.backend or backend_of(rig, name), name, rig.with_arm(name, servo=None), host=options.host)
+    with Signals() as signals:
+        try:
+            what = f"Every joint will swing {options.amplitude_deg:g} degrees to each side of where it is, for "
+            what += f"{len(swings.sides) * rig.dt_s:.0f} s. X, Esc or Ctrl-C stops it. Keep the emergency stop in hand."
+            confirm(f"{what}\n{assumptions(driven.rig, driven.hosts)}", options.yes)
+            solvers = make_solvers(driven)
+            driven.reset()
+            with key_reader() as read_keys:
+                cycles = list(Loop(driven, solvers, read_keys=read_keys).run(swings))
+        finally:
+            signals.defer()
+            driven.close()
     arms = [cycle.arms[name] for cycle in cycles]
     return Recording(
         np.array([cycle.now_s + cycle.sent_after_s for cycle in cycles]),

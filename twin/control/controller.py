@@ -1,98 +1,124 @@
-"""The controller core. It does no I/O, reads no clock, and does not know what kind of arm it drives."""
+"""One arm's part of a cycle: from its input's request to a joint target for the guard."""
 
 import logging
 import math
 from collections.abc import Callable, Mapping
 
-from assets.base.poses import normalised
-from assets.base.schema import Array
-from assets.rig import ArmConfig, Rig
+import numpy as np
+
+from assets.base.poses import gap, normalised
+from assets.base.schema import Array, read_only
+from assets.rig import Rig
 from envs.arm_state import ArmState
 from envs.model.kinematics import Kinematics
-from twin.control.cycle import ArmCycle, ArmView, Request, State
+from envs.safety.causes import Limit, LimitKind, by_kind
+from envs.safety.guard import Guarded
+from envs.safety.stop_latch import StopLatch
+from twin.control.cycle import ArmCycle, ArmView, Request, State, Tick
+from twin.control.solver import Solution, SolveError, Solver
 from twin.control.step_check import StepCheck
-from twin.control.supervisor import Supervisor
 from twin.control.tcp_limits import TcpLimiter
-from twin.solvers import Solver
 
 LOG_INTERVAL_S = 2.0
+_SOLVER_FAILED = Limit(LimitKind.SOLVER_FAILED)
 _log = logging.getLogger("twin")
 
 
 class ArmController:
-    """One arm's supervisor, TCP limits and solver."""
+    """Each cycle calls `view`, then `follow` if the supervisor admits the request, then `conclude`."""
 
     def __init__(
-        self, name: str, rig: Rig, solver: Solver, speed_scale: float = 1.0, stopwatch: Callable[[], float] = float
+        self, name: str, rig: Rig, speed_scale: float, solver: Solver, latch: StopLatch, clock: Callable[[], float]
     ) -> None:
-        config: ArmConfig = rig.arm(name)
-        self.name, self.solver, self._stopwatch = name, solver, stopwatch
-        self.supervisor = Supervisor(len(config.robot.joints), rig.command_timeout_s)
-        self.failed_solves = 0
+        config = rig.arm(name)
+        self._name, self._solver, self._latch, self._clock = name, solver, latch, clock
         self._kinematics = Kinematics(config)
         self._tcp_limiter = TcpLimiter(config.workspace, rig.dt_s, speed_scale)
         self._checked = StepCheck(config, solver.max_steps * rig.dt_s, slack_rad=1e-6)
+        self._last: ArmCycle | None = None
         self._following_poses = False
-        self._next_log_s = -math.inf
+        self._tcp_limits: dict[Limit, float] = {}
+        self._failed_solves, self._next_log_s = 0, -math.inf
 
-    def view(self, arm: ArmState, limiting: str = "") -> ArmView:
-        joints_rad, supervisor = arm.joints_rad, self.supervisor
-        tcp_pose = None if joints_rad is None else self._kinematics.tcp_pose(joints_rad)
-        command_rad = joints_rad if arm.sent_rad is None else arm.sent_rad
+    def _state(self, arm: ArmState, has_feedback: bool, limits: tuple[Limit, ...]) -> State:
+        if self._latch.holding(self._name):
+            return State.STOPPED if self._latch.unacknowledged(self._name) else State.READY
+        if arm.sent:
+            return State.HOLDING if _SOLVER_FAILED in limits else State.ACTIVE
+        return State.READY if has_feedback else State.WAITING
+
+    def view(self, arm: ArmState, has_feedback: bool) -> ArmView:
+        joints_rad, last = arm.joints_rad, self._last
+        tcp_pose = None if joints_rad is None else read_only(self._kinematics.tcp_pose(joints_rad))
+        goal_pose, limits = (last.goal_pose, last.limits) if last else (None, ())
         return ArmView(
-            supervisor.state, joints_rad, arm.gripper, tcp_pose, command_rad, limiting, supervisor.stop_reason
+            state=self._state(arm, has_feedback, limits),
+            window=arm.limiter.window,
+            joints_rad=joints_rad,
+            gripper=arm.gripper,
+            tcp_pose=tcp_pose,
+            error=None if goal_pose is None or tcp_pose is None else gap(goal_pose, tcp_pose),
+            limits=limits,
+            stop=self._latch.holding(self._name),
+            coasting=arm.coasting,
+            healthy=arm.healthy,
+            clear_by_m=arm.sent.clear_by_m if arm.sent else 0.0,
         )
 
-    def step(self, t_s: float, request: Request, view: ArmView, arms: Mapping[str, ArmState], halt: str) -> ArmCycle:
-        """The cycle's `raw_target_rad` is what to send, or None."""
-        supervisor, arm = self.supervisor, arms[self.name]
-        was_on = supervisor.output_on
-        has_feedback = was_on or all(each.joints_rad is not None for each in arms.values())
-        if was_on:
-            halt = halt or arm.stop_reason
-        elif request.engaged and arm.moving:
-            halt = halt or "engaged while the arm was still moving; let go and engage again"
-        supervisor.update(request, has_feedback, halt)
-        cycle = ArmCycle(supervisor.state, view.joints_rad, view.gripper, view.tcp_pose)
-        cycle.stop_reason, cycle.input_age_s = supervisor.stop_reason, request.age_s
-        cycle.feedback_age_s = arm.feedback_age_s
-        if not supervisor.output_on:
-            return cycle
-
-        cycle.gripper_command = request.gripper
+    def follow(self, request: Request, tick: Tick, cycle: ArmCycle) -> Array:
+        """The joint target. `cycle` is told how it came about."""
+        view, cycle.gripper_command = tick.arms[self._name], request.gripper
         if request.joints_rad is not None:
-            self._following_poses = False
-            supervisor.solved(True)
-            cycle.raw_target_rad = request.joints_rad
-            cycle.goal_pose = cycle.target_pose = self._kinematics.tcp_pose(request.joints_rad)
-        elif request.pose is not None:
-            if not (was_on and self._following_poses):
-                self._start_from(arm.limiter.position_rad)
-            cycle.goal_pose = normalised(request.pose.tolist())
-            cycle.target_pose = self._tcp_limiter.step(cycle.goal_pose)
-            started_s = self._stopwatch()
-            supervisor.solved(self._solve(t_s, cycle.target_pose, arms))
-            cycle.solve_s = self._stopwatch() - started_s
-            cycle.raw_target_rad = self._last_good_rad
-            failed = supervisor.state is State.HOLDING
-            cycle.limiting = "solver failed" if failed else self._tcp_limiter.limiting or self.solver.limiting
-        cycle.state = supervisor.state
-        return cycle
+            self._following_poses, self._tcp_limits = False, {}
+            cycle.raw_target_rad = np.array(request.joints_rad, float)
+            cycle.goal_pose = cycle.target_pose = self._kinematics.tcp_pose(cycle.raw_target_rad)
+            return cycle.raw_target_rad
 
-    def _start_from(self, joints_rad: Array) -> None:
-        self._following_poses, self._last_good_rad = True, joints_rad
-        self._tcp_limiter.reset(self._kinematics.tcp_pose(joints_rad))
-        self.solver.reset(joints_rad)
+        if not (view.state.output_on and self._following_poses):
+            self._following_poses, self._last_good_rad = True, view.command_rad
+            self._tcp_limiter.reset(self._kinematics.tcp_pose(view.command_rad))
+            self._solver.reset(view.command_rad)
+        cycle.goal_pose = normalised(np.asarray(request.pose).tolist())
+        cycle.target_pose, self._tcp_limits = self._tcp_limiter.step(cycle.goal_pose)
+        started_s = self._clock()
+        cycle.raw_target_rad, cycle.limits = self._solve(tick.t_s, read_only(cycle.target_pose), tick.arms)
+        cycle.solve_s = self._clock() - started_s
+        return cycle.raw_target_rad
 
-    def _solve(self, t_s: float, target_pose: Array, arms: Mapping[str, ArmState]) -> bool:
-        arm = arms[self.name]
+    def _solve(self, t_s: float, target_pose: Array, arms: Mapping[str, ArmView]) -> Solution:
+        solver, view = self._solver, arms[self._name]
         try:
-            origin_rad = arm.measured_rad if self.solver.from_measured else arm.limiter.position_rad
-            self._last_good_rad = self._checked(origin_rad, self.solver.solve(target_pose, arms))
-        except Exception as error:  # Placo raises plain RuntimeErrors, and no failure here may end the run.
-            self.failed_solves += 1
+            solution = solver.solve(target_pose, arms)
+            if not isinstance(solution, Solution) or np.shape(solution.joints_rad) != view.command_rad.shape:
+                raise TypeError(
+                    f"{type(solver).__name__}.solve must return a Solution of {len(view.command_rad)} joints, "
+                    f"not {solution!r:.200}"
+                )
+            origin_rad = view.measured_rad if solver.from_measured else view.command_rad
+            self._last_good_rad = self._checked(origin_rad, np.array(solution.joints_rad, float))
+        except SolveError as error:
+            self._failed_solves += 1
             if t_s >= self._next_log_s:
                 self._next_log_s = t_s + LOG_INTERVAL_S
-                _log.warning("%s arm: holding; the solve failed (%d so far): %s", self.name, self.failed_solves, error)
-            return False
-        return True
+                _log.warning(
+                    "%s arm: holding; the solve failed (%d so far): %s", self._name, self._failed_solves, error
+                )
+            return Solution(self._last_good_rad, (_SOLVER_FAILED,))
+        return Solution(self._last_good_rad, solution.limits)
+
+    def conclude(self, cycle: ArmCycle, arm: ArmState) -> None:
+        """Completes `cycle` with what the guard and the latch made of it."""
+        if arm.sent:
+            cycle.command_rad, cycle.limits = arm.sent.joints_rad, self._largest_first(cycle, arm.sent)
+        cycle.state = self._state(arm, cycle.state is not State.WAITING, cycle.limits)
+        cycle.stop, self._last = self._latch.holding(self._name), cycle
+
+    def _largest_first(self, cycle: ArmCycle, sent: Guarded) -> tuple[Limit, ...]:
+        """A TCP limit is as large as its change to the goal. The others share what is left, from target to tool."""
+        limits = by_kind((*cycle.limits, *sent.limits))
+        if not self._tcp_limits or cycle.target_pose is None or cycle.tcp_pose is None:
+            return limits
+        sizes_m = dict.fromkeys(limits, gap(cycle.target_pose, cycle.tcp_pose).size_m)
+        for limit, size_m in self._tcp_limits.items():
+            sizes_m[limit] = max(size_m, sizes_m.get(limit, 0.0))
+        return tuple(sorted(sizes_m, key=lambda limit: -sizes_m[limit]))

@@ -1,14 +1,21 @@
 """What passes between an input, the core and the observers in one cycle.
 
-Poses are `x, y, z, qx, qy, qz, qw` of the tool TCP in the arm's base frame. Arrays are never changed in place.
+Poses are `x, y, z, qx, qy, qz, qw` of the tool TCP in the arm's base frame. What an input or a solver is handed cannot
+be changed, its arrays included.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
+from assets.base.poses import Gap
 from assets.base.schema import Array
+from envs.safety.causes import Limit, Stop, describe
+from envs.safety.limits import Window
+from hw.arm import ArmError
+from twin.control.events import Event
 
 
 class State(StrEnum):
@@ -18,13 +25,9 @@ class State(StrEnum):
     HOLDING = "holding"  # The solve failed, so the last good joint target stands.
     STOPPED = "stopped"  # Slow-stopped; the input must let go before it can engage again.
 
-
-class Event(StrEnum):
-    """What an operator asks for, by key, controller button or the view."""
-
-    STOP = "stop"
-    TOGGLE_TAKE = "toggle_take"
-    DISCARD_TAKE = "discard_take"
+    @property
+    def output_on(self) -> bool:
+        return self is State.ACTIVE or self is State.HOLDING
 
 
 @dataclass(slots=True)
@@ -39,26 +42,47 @@ class Request:
     fault: str | None = None  # Why the input cannot be trusted. Stops the arm, with this as the reason.
 
 
-@dataclass(slots=True)
-class ArmView:
-    """An arm as a cycle begins. Its values are None before the first valid feedback."""
+class ArmView(NamedTuple):
+    """An arm as a cycle begins. Its joints and pose are None before the first valid feedback."""
 
     state: State
+    window: Window  # The last command, the joint limits, and the velocities that the next command may have.
     joints_rad: Array | None  # Measured.
-    gripper: float
-    tcp_pose: Array | None  # Of the measured joints.
-    command_rad: Array | None  # The last one sent while output is on, otherwise the measured joints.
-    limiting: str  # What held back the last cycle, or "".
-    stop_reason: str  # Of the last stop, until the next engage.
+    gripper: float = 1.0
+    tcp_pose: Array | None = None  # Of the measured joints.
+    error: Gap | None = None  # The tracking error: from the last cycle's goal, before any limit, to `tcp_pose`.
+    limits: tuple[Limit, ...] = ()  # What held back the last cycle, the largest first.
+    stop: Stop | None = None  # The last stop, until the next engage.
+    coasting: bool = False  # Output is off, and it moves too fast to be engaged.
+    healthy: bool = True  # It reports no fault now.
+    clear_by_m: float = 0.0  # If it braked now, it would stay at least this far beyond the collision margins.
+
+    @property
+    def command_rad(self) -> Array:
+        """The last command while output is on, otherwise the measured joints."""
+        return self.window.position_rad
+
+    @property
+    def measured_rad(self) -> Array:
+        """`joints_rad`, for code that runs only once there is feedback, as a solver does."""
+        if self.joints_rad is None:
+            raise ArmError("no feedback yet")
+        return self.joints_rad
 
 
-@dataclass(slots=True)
+class TaskView(NamedTuple):
+    success: bool
+    poses: Mapping[str, Array]  # Of the task's `bodies`, in the world frame.
+
+
+@dataclass(frozen=True, slots=True)
 class Tick:
-    index: int
+    index: int  # Counted from the input's first cycle.
     t_s: float  # index / rate
     now_s: float  # `time.monotonic()` on the wall clock, `t_s` flat out.
     arms: Mapping[str, ArmView]
     keys: str = ""  # Typed in the terminal since the last cycle.
+    task: TaskView | None = None
 
 
 @dataclass(slots=True)
@@ -74,11 +98,20 @@ class ArmCycle:
     raw_target_rad: Array | None = None  # Before the guard.
     command_rad: Array | None = None  # After the guard; None when nothing was sent.
     gripper_command: float | None = None
-    limiting: str = ""
-    stop_reason: str = ""
+    error: Gap | None = None  # That the cycle before left.
+    limits: tuple[Limit, ...] = ()  # The largest first.
+    stop: Stop | None = None
     input_age_s: float = 0.0
     feedback_age_s: float = 0.0
     solve_s: float = 0.0
+
+    @property
+    def limiting(self) -> str:
+        return describe(self.limits)
+
+    @property
+    def stop_reason(self) -> str:
+        return self.stop.reason if self.stop else ""
 
 
 @dataclass(slots=True)
@@ -94,14 +127,14 @@ class Cycle:
 
 
 class Input(ABC):
-    """Once per cycle, `poll` gives a request for each driven arm. It must not wait."""
+    """A source of targets. It is made with an `InputSetup`."""
 
     source = "unknown"  # For episodes: "teleoperation", "scripted", "policy", "replay" or "unknown".
     operated = False  # A person drives it: they start and stop takes, and Ctrl-C is the normal end.
-    finished = False  # Set it to end the run after the current cycle.
 
     @abstractmethod
-    def poll(self, tick: Tick) -> Mapping[str, Request]: ...
+    def poll(self, tick: Tick) -> Mapping[str, Request] | None:
+        """This cycle's requests, or None to end. An arm that is left out is not engaged. It must not wait."""
 
     def close(self) -> None:  # noqa: B027
         """Called after the arms were stopped."""

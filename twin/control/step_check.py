@@ -4,7 +4,7 @@ import numpy as np
 
 from assets.base.schema import Array
 from assets.rig import ArmConfig
-from twin.solvers import SolveError
+from twin.control.solver import SolveError
 
 
 class StepCheck:

@@ -1,55 +1,43 @@
-"""Decides, for one arm, whether output is on. The rest of the core obeys it."""
+"""Decides whether one arm obeys its input in this cycle."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from assets.base.schema import QUATERNION_NORM_TOLERANCE
-from twin.control.cycle import Request, State
-
-RELEASED = "grip released"
+from envs.safety.causes import StopKind
+from envs.safety.stop_latch import StopLatch
+from twin.control.cycle import ArmView, Request, State
 
 
 class Supervisor:
-    """WAITING -> READY -> ACTIVE <-> HOLDING; from any of them to STOPPED, and from there only to READY."""
+    """WAITING -> READY -> ACTIVE <-> HOLDING; from any of them to STOPPED, and from there only to READY.
 
-    def __init__(self, joint_count: int, timeout_s: float) -> None:
-        self._joint_count, self._timeout_s = joint_count, timeout_s
-        self.state = State.WAITING
-        self.stop_reason = ""
+    It keeps no state of its own: whether the arm is stopped is the latch's to say, and `stop` trips that for this arm.
+    """
 
-    @property
-    def output_on(self) -> bool:
-        return self.state in (State.ACTIVE, State.HOLDING)
+    def __init__(self, name: str, timeout_s: float, latch: StopLatch, stop: Callable[[StopKind, str], None]) -> None:
+        self._name, self._timeout_s, self._latch, self._stop = name, timeout_s, latch, stop
 
-    def update(self, request: Request, has_feedback: bool, halt: str) -> None:
-        """`halt` is a reason from outside the input: an arm's fault, a stop by the env, or the stop button."""
-        distrust = self._distrust(request)
-        if self.state is State.STOPPED:
-            if not (halt or distrust or request.engaged):
-                self.state = State.READY
-        elif halt:
-            self._stop(halt)
-        elif distrust and (self.output_on or request.engaged):
-            self._stop(distrust)
-        elif self.output_on:
-            if not request.engaged:
-                self._stop(RELEASED)
-        elif not has_feedback:
-            self.state = State.WAITING
-        elif request.engaged:
-            self.state, self.stop_reason = State.ACTIVE, ""
-        else:
-            self.state = State.READY
+    def admit(self, request: Request, arm: ArmView) -> bool:
+        distrust = self._distrust(request, arm)
+        if arm.state is State.STOPPED:
+            if arm.healthy and not (distrust or request.engaged):
+                self._latch.acknowledge(self._name)
+        elif distrust and (arm.state.output_on or request.engaged):
+            self._stop(StopKind.BAD_INPUT, distrust)
+        elif arm.state.output_on:
+            if request.engaged:
+                return True
+            self._stop(StopKind.RELEASED, "grip released")
+        elif request.engaged and arm.state is State.READY:
+            if not arm.coasting:
+                return self._latch.engage(self._name)
+            self._stop(StopKind.BAD_INPUT, "engaged while the arm was still moving; let go and engage again")
+        return False
 
-    def solved(self, success: bool) -> None:
-        """A failed solve is no stop: the last good target stands until one succeeds."""
-        self.state = State.ACTIVE if success else State.HOLDING
-
-    def _stop(self, reason: str) -> None:
-        self.state, self.stop_reason = State.STOPPED, reason
-
-    def _distrust(self, request: Request) -> str:
+    def _distrust(self, request: Request, arm: ArmView) -> str:
         if request.fault:
             return request.fault
         if not request.age_s <= self._timeout_s:
@@ -57,11 +45,11 @@ class Supervisor:
         if not request.engaged:
             return ""
         if request.joints_rad is not None:
-            valid = request.joints_rad.shape == (self._joint_count,) and np.isfinite(request.joints_rad).all()
+            valid = np.shape(request.joints_rad) == arm.command_rad.shape and np.isfinite(request.joints_rad).all()
             return "" if valid else "bad joint target"
-        if request.pose is None or request.pose.shape != (7,):
+        if np.shape(request.pose) != (7,):  # type: ignore[arg-type]
             return "no target"
-        values = request.pose.tolist()
+        values = np.asarray(request.pose).tolist()
         if not math.isfinite(math.hypot(*values[:3])):
             return "bad target position"
         return "" if abs(math.hypot(*values[3:]) - 1) <= QUATERNION_NORM_TOLERANCE else "bad quaternion"

@@ -1,12 +1,13 @@
-"""Keeps the TCP target inside the workspace and under its speed limits."""
+"""Keeps the TCP target inside the workspace and under its speed limits, so that the guard seldom has to."""
 
 import math
 
 import numpy as np
 
-from assets.base.poses import displace, plain_difference
+from assets.base.poses import METRES_PER_RADIAN, displace, plain_difference
 from assets.base.schema import Array
 from assets.rig import Workspace
+from envs.safety.causes import Limit, LimitKind
 
 
 class TcpLimiter:
@@ -14,45 +15,50 @@ class TcpLimiter:
 
     def __init__(self, workspace: Workspace, dt_s: float, speed_scale: float = 1.0) -> None:
         self._workspace = workspace
-        self._shift_m = workspace.speed_m_s * speed_scale * dt_s
-        self._turn_rad = math.radians(workspace.turn_deg_s) * speed_scale * dt_s
+        self._shift_m, self._turn_rad = workspace.step_limits(speed_scale, dt_s)
 
     def reset(self, pose: Array) -> None:
-        self.pose = pose
-        self.limiting = ""
+        self._pose = pose
 
-    def step(self, goal_pose: Array) -> Array:
-        self.limiting = ""
-        last, goal = self.pose.tolist(), goal_pose.tolist()
-        inside_m = self._confine(goal[:3], last_m := last[:3])
-        position_m, reach_m = inside_m, self._shift_m
-        while math.dist(position_m, last_m) > self._shift_m * (1 + 1e-12):
-            self.limiting = self.limiting or "TCP speed"
-            share = reach_m / math.dist(inside_m, last_m)
-            position_m = self._confine([a + share * (b - a) for a, b in zip(last_m, inside_m, strict=True)], last_m)
-            # Sliding round the cylinder can lengthen a step.
-            reach_m *= 0.9
+    def step(self, goal_pose: Array) -> tuple[Array, dict[Limit, float]]:
+        """The target, and the limits that changed it, each with the metres by which it did."""
+        last, goal = self._pose.tolist(), goal_pose.tolist()
+        boxed_m = self._box(goal[:3], last[:3])
+        inside_m = self._off_the_base(boxed_m, last[:3])
+        position_m = self._toward(inside_m, last[:3])
         step = plain_difference(last, goal)
         angle_rad = math.hypot(*step[3:])
-        if angle_rad > self._turn_rad:
-            self.limiting = self.limiting or "TCP turn rate"
-            self.pose = displace(self.pose, np.multiply(step, self._turn_rad / angle_rad))
-            self.pose[:3] = position_m
-        elif self.limiting:
-            self.pose = np.array([*position_m, *goal_pose[3:]])
-        else:
-            self.pose = goal_pose
-        return self.pose
+        if position_m == goal[:3] and angle_rad <= self._turn_rad:
+            self._pose = goal_pose
+            return goal_pose, {}
 
-    def _confine(self, point_m: list[float], last_m: list[float]) -> list[float]:
-        boxed_m = self._box(point_m, last_m)
-        if boxed_m != point_m:
-            self.limiting = "workspace box"
+        turned = goal_pose
+        if angle_rad > self._turn_rad:
+            turned = displace(self._pose, np.multiply(step, self._turn_rad / angle_rad))
+        self._pose = np.array([*position_m, *turned[3:]])
+        sizes_m = {
+            LimitKind.WORKSPACE_BOX: math.dist(goal[:3], boxed_m),
+            LimitKind.BASE_CYLINDER: math.dist(boxed_m, inside_m),
+            LimitKind.TCP_SPEED: math.dist(inside_m, position_m),
+            LimitKind.TCP_TURN_RATE: METRES_PER_RADIAN * (angle_rad - self._turn_rad),
+        }
+        return self._pose, {Limit(kind): size_m for kind, size_m in sizes_m.items() if size_m > 0}
+
+    def _toward(self, inside_m: list[float], last_m: list[float]) -> list[float]:
+        position_m, reach_m = inside_m, self._shift_m
+        while math.dist(position_m, last_m) > self._shift_m * (1 + 1e-12):
+            share = reach_m / math.dist(inside_m, last_m)
+            on_line_m = [a + share * (b - a) for a, b in zip(last_m, inside_m, strict=True)]
+            position_m = self._off_the_base(self._box(on_line_m, last_m), last_m)
+            # Sliding round the cylinder can lengthen a step.
+            reach_m *= 0.9
+        return position_m
+
+    def _off_the_base(self, point_m: list[float], last_m: list[float]) -> list[float]:
         radius_m = min(self._workspace.cylinder_radius_m, math.hypot(*last_m[:2]))
-        x, y, z = boxed_m
+        x, y, z = point_m
         if (found_m := math.hypot(x, y)) >= radius_m - 1e-12:
-            return boxed_m
-        self.limiting = "base cylinder"
+            return point_m
         outside_m = [x * radius_m / found_m, y * radius_m / found_m, z] if found_m > 1e-9 else last_m
         return outside_m if self._box(outside_m, last_m) == outside_m else [*last_m[:2], z]
 

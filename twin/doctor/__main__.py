@@ -1,5 +1,5 @@
 import sys
 
-from twin.doctor import main
+from twin.doctor.command import main
 
 sys.exit(main())

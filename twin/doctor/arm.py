@@ -8,10 +8,10 @@ import numpy as np
 from assets.base.poses import compose, inverse, pose_error
 from assets.base.schema import Array
 from assets.rig import Rig
-from envs.hardware import make_driver, missing
+from envs.hardware import DRIVERS, missing
+from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
 from envs.safety.collisions import CollisionModel
-from envs.safety.limits import joint_limits
 from hw.arm import ArmError
 from hw.real_arm import Finding, Inspection
 
@@ -92,7 +92,7 @@ def check_arm(backend: str, rig: Rig, name: str, host: str) -> list[Finding]:
     if problems := missing(backend, rig, {name: host}):
         return [Finding.failure(problem) for problem in problems]
     try:
-        seen = make_driver(backend, rig, name, host).inspect()
+        seen = DRIVERS[backend](rig, name, host).inspect()
     except ArmError as error:
         return [Finding.failure(error)]
     return [

@@ -35,12 +35,12 @@ def _leader(rig: Rig, name: str, device: str | None) -> Finding:
 
 
 def _headset(device: str | None) -> Finding:
-    from hw.xr import PICO_PORT, Reader, Sample
+    from hw.xr import PICO_PORT, Reader, Sample, read_pico
 
     import_extra("xrobotoolkit_sdk", "xr")
     host, port = headset_address(device, PICO_PORT)
     samples: list[Sample] = []
-    with contextlib.closing(Reader("hw.xr_pico", {"host": host, "port": port})) as reader:
+    with contextlib.closing(Reader(read_pico, host, port)) as reader:
         while len(samples) < SAMPLES and time.monotonic() < reader.started_s + HEADSET_WAIT_S:
             time.sleep(0.02)
             samples += [packet for packet in reader.link.receive() if isinstance(packet, Sample)]
@@ -51,7 +51,7 @@ def _headset(device: str | None) -> Finding:
 
 
 def _camera(rig: Rig, label: str) -> Finding:
-    from twin.cameras import DeviceCameras
+    from twin.cameras.cameras import DeviceCameras
 
     with contextlib.closing(DeviceCameras(rig.model_copy(update={"cameras": {label: rig.cameras[label]}}))) as cameras:
         cameras.await_frames()

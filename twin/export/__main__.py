@@ -1,5 +1,5 @@
 import sys
 
-from twin.export import main
+from twin.export.command import main
 
 sys.exit(main())

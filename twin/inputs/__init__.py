@@ -1,1 +1,1 @@
-"""Sources of targets. Each module has `open_input(session)`."""
+"""The bundled sources of targets. `table` has them by name."""

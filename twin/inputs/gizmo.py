@@ -7,10 +7,9 @@ import numpy as np
 
 from assets.base.poses import interpolate
 from assets.base.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
-from twin.app.session import Session
 from twin.control.cycle import ArmView, Input, Request, State, Tick
+from twin.inputs.setup import InputSetup
 from twin.view.messages import Grab
-from twin.view.observer import View
 
 # Longer than a device's: the view yields the processor to everything else, and a gizmo's last place is a safe goal.
 VIEW_TIMEOUT_S = 1.0
@@ -32,9 +31,9 @@ class GizmoInput(Input):
     source = "teleoperation"
     operated = True
 
-    def __init__(self, view: View, dt_s: float) -> None:
-        self._view = view
-        self._share = 1 - math.exp(-dt_s / SMOOTHING_S)
+    def __init__(self, setup: InputSetup) -> None:
+        self._gizmos = setup.gizmos
+        self._share = 1 - math.exp(-setup.rig.dt_s / SMOOTHING_S)
         self._gestures: dict[str, int] = {}
         self._poses: dict[str, Array] = {}  # Of the engaged arms.
 
@@ -42,19 +41,14 @@ class GizmoInput(Input):
         return {name: self._request(name, arm, tick.now_s) for name, arm in tick.arms.items()}
 
     def _request(self, name: str, arm: ArmView, now_s: float) -> Request:
-        grab = self._view.grabs.get(name)
+        grab = self._gizmos.grabs.get(name)
         if grab is None or arm.tcp_pose is None:
             return Request(engaged=False)
         fresh, self._gestures[name] = grab.gesture != self._gestures.get(name, 0), grab.gesture
-        pose, fault = self._poses.pop(name, None), _fault(grab, now_s - self._view.heard_s)
+        pose, fault = self._poses.pop(name, None), _fault(grab, now_s - self._gizmos.heard_s)
         if pose is None and not fresh:
             return Request(engaged=False)
         if fault or (pose is not None and arm.state is State.STOPPED):
             return Request(engaged=False, fault=fault)
         self._poses[name] = interpolate(arm.tcp_pose if pose is None else pose, grab.pose, self._share)
         return Request(engaged=True, pose=self._poses[name], gripper=grab.gripper)
-
-
-def open_input(session: Session) -> Input:
-    assert isinstance(session.view, View), "the runner opens the view for this input"
-    return GizmoInput(session.view, session.rig.dt_s)

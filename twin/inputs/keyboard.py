@@ -12,9 +12,9 @@ from assets.base.errors import InputError
 from assets.base.poses import difference, displace, to_matrix
 from assets.base.schema import Array
 from assets.rig import ArmConfig
-from twin.app.session import Session
 from twin.control.cycle import ArmView, Input, Request, State, Tick
 from twin.inputs.hand.filter import sizes
+from twin.inputs.setup import InputSetup
 
 HELP = """Hold a key to jog, along the world's axes. X or Esc stops, Ctrl-C ends.
   move     I K forward, back    J L left, right    U O up, down    (or the arrows, Page Up and Page Down)
@@ -99,8 +99,8 @@ class KeyboardInput(Input):
         return {name: jog.request(tick.now_s, tick.arms[name]) for name, jog in self._jogs.items()}
 
 
-def open_input(session: Session) -> Input:
+def open_keyboard(setup: InputSetup) -> Input:
     if not os.isatty(0):
         raise InputError("--input keyboard: stdin is not a terminal; run it in one, or play a file with --scenario")
     log.info(HELP)
-    return KeyboardInput(session.arms, session.rig.dt_s)
+    return KeyboardInput(setup.arms, setup.rig.dt_s)

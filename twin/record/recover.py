@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import tyro
-
 from assets.base.errors import InputError, RunError
 from twin.episodes.format import MIN_FRAMES, RECOVERED
 from twin.record import folder
 from twin.record.take import read_header, save_episode, video_path, whole_frames
+from twin.shell.arguments import Positional
 from twin.shell.cli import command
 
 
@@ -18,7 +17,7 @@ from twin.shell.cli import command
 class RecoverOptions:
     """Turn interrupted takes into episodes. Until then no export includes them."""
 
-    folder: tyro.conf.Positional[Path]
+    folder: Positional[Path]
     """The folder that was given to --record."""
 
 

@@ -14,7 +14,9 @@ from twin.control.cycle import Cycle, State
 from twin.episodes import format as fmt
 
 # Episodes get passed on, so addresses, device paths and credentials stay out of them.
-ARM_FIELDS = dict.fromkeys(("mount", "start_deg", "limits", "workspace", "speed_scale", "servo", "qp"), True)
+ARM_FIELDS = dict.fromkeys(
+    ("mount", "start_deg", "limits", "workspace", "speed_scale", "servo", "servo_preset", "qp"), True
+)
 ARM_PARTS = {"robot": {"name", "joints"}, "tool": {"name", "tcp", "stroke_m"}}
 
 
@@ -81,7 +83,7 @@ def row_values(cycle: Cycle, arms: Mapping[str, ArmConfig]) -> list[Any]:
             (command_rad if arm.raw_target_rad is None else arm.raw_target_rad).tolist(),
             (arm.tcp_pose if arm.target_pose is None else arm.target_pose).tolist(),
             arm.tcp_pose.tolist(),
-            arm.state in (State.ACTIVE, State.HOLDING),
+            arm.state.output_on,
             arm.target_pose is not None,
             arm.command_rad is not None,
             arm.state is State.ACTIVE,

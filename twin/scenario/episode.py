@@ -27,7 +27,7 @@ Tables = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
-class Episode:
+class Stretch:
     motion: Motion  # The longest valid run, as recorded, with its first joints as the start.
     samples: int  # In the whole file.
     rows: range  # Those of the run.
@@ -140,7 +140,7 @@ def _poses(table: NDArray[Any], valid: NDArray[np.bool_], run: slice, where: str
     return poses[run]
 
 
-def read_episode(path: Path, rig: Rig, arm: str, frame: str = "base") -> Episode:
+def read_stretch(path: Path, rig: Rig, arm: str, frame: str = "base") -> Stretch:
     """The longest run of valid samples, in the arm's base frame. No image is read."""
     config, where = rig.arm(arm), str(path)
     if not path.is_file():
@@ -165,8 +165,4 @@ def read_episode(path: Path, rig: Rig, arm: str, frame: str = "base") -> Episode
     fit = check_frame(config, frame, times_s, joints_rad, poses, measured, f"{where}: {fmt.TARGET_POSE}")
     check_start(config, tuple(np.degrees(joints_rad[0])), f"{where}: {fmt.QPOS}: sample {rows.start}")
     poses = transform(to_base(config, frame, joints_rad[0], poses[0]), poses)
-    return Episode(Motion(times_s, poses, gripper, joints_rad[0], source), len(valid), rows, backend, fit)
-
-
-def load_motion(path: Path, rig: Rig, arm: str, frame: str = "base") -> Motion:
-    return read_episode(path, rig, arm, frame).motion
+    return Stretch(Motion(times_s, poses, gripper, joints_rad[0], source), len(valid), rows, backend, fit)

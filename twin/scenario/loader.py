@@ -14,9 +14,9 @@ from assets.base.schema import Array, Number, Section
 from assets.base.yaml_file import read_yaml, validate
 from assets.rig import ArmConfig, Rig
 from assets.rig_file import check_start
+from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
 from envs.safety.collisions import CollisionModel
-from envs.safety.limits import joint_limits
 from twin.scenario.motion import MAX_DURATION_S, Motion
 from twin.scenario.pose_csv import read_pose_csv
 from twin.scenario.script import Cue, Step, play_script
@@ -73,9 +73,9 @@ def find_scenario(name_or_path: str | Path) -> Path:
 
 def _read_motion(path: Path, rig: Rig, arm: str, frame: str) -> Motion:
     if path.suffix.lower() in (".hdf5", ".h5"):
-        from twin.scenario.episode import load_motion
+        from twin.scenario.episode import read_stretch
 
-        return load_motion(path, rig, arm, frame)
+        return read_stretch(path, rig, arm, frame).motion
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise InputError(f"{path}: not a scenario; give a .yaml, a pose .csv (save a workbook as CSV) or an .hdf5")
     if frame == "first":

@@ -73,6 +73,9 @@ class Cue(NamedTuple):
     last: int
 
 
+MINIMUM_JERK_PEAK = 1.875  # Its highest speed over its mean speed.
+
+
 def minimum_jerk(s: Array) -> Array:
     return s**3 * (10 - 15 * s + 6 * s**2)
 

@@ -1,5 +1,5 @@
 import sys
 
-from twin.serve import main
+from twin.serve.command import main
 
 sys.exit(main())

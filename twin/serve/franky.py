@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from assets.base.errors import InputError, check_range
-from assets.rig_file import LOCAL_RIG, check_start, load_rig
+from assets.rig_file import check_start, load_rig
 from hw.emulators.franka import Fault, FrankaEmulator
-from twin.serve import MAX_FAULT_S
+from twin.serve.faults import MAX_FAULT_S
 from twin.shell.cli import command
 
 
@@ -33,7 +33,7 @@ class Options:
 
 
 def serve(options: Options) -> int:
-    rig = load_rig(options.rig or (None if LOCAL_RIG.is_file() else "fr3"))
+    rig = load_rig(options.rig, fallback="fr3")
     config = rig.arm(options.arm)
     if config.robot.name != "fr3":
         raise InputError(f"{rig.source}: arms.{options.arm}.robot: {config.robot.name} is no fr3; choose another --rig")

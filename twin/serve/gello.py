@@ -15,7 +15,7 @@ from assets.base.schema import Array
 from assets.rig_file import check_start, load_rig
 from hw.emulators.gello import Fault, GelloEmulator
 from hw.gello import Assembly
-from twin.serve import MAX_FAULT_S
+from twin.serve.faults import MAX_FAULT_S
 from twin.shell.cli import command
 
 PAUSE_S, SWAY_S = 2.0, 6.0

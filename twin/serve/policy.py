@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import tyro
-
 from assets.base.errors import check_range, refuse
 from assets.base.extras import missing_extras
+from twin.shell.arguments import Positional
 from twin.shell.cli import command
 
 
@@ -18,7 +17,7 @@ from twin.shell.cli import command
 class Options:
     """Serve a nearest-neighbour policy, which needs no training and no GPU."""
 
-    folder: tyro.conf.Positional[Path]
+    folder: Positional[Path]
     """The folder that was given to --record."""
     rig: str | None = None
     """A rig file or a bundled rig's name. Its policy section gives keys, image layout and joint order."""

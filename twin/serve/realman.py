@@ -23,7 +23,7 @@ from hw.emulators.realman import Fault, RealmanEmulator
 from hw.emulators.realman_controller import Controller, Variant
 from hw.emulators.realman_tool import Message
 from hw.realman.protocol import PORT, to_euler_pose
-from twin.serve import MAX_FAULT_S
+from twin.serve.faults import MAX_FAULT_S
 from twin.shell.cli import command
 
 # Well above any stream's rate, so that a frame takes effect when it arrives.

@@ -1,32 +1,18 @@
 """What every command shares: argument parsing, logging, exit codes and confirmation."""
 
-import contextlib
-import io
 import logging
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-import tyro
-
 from assets.base.errors import InputError, RunError
+from twin.shell.arguments import parse
 
 Options = TypeVar("Options")
-
-
-def _parse(options: type[Options], prog: str, argv: Sequence[str] | None) -> Options:
-    try:
-        with contextlib.redirect_stderr(io.StringIO()) as complaint:
-            return tyro.cli(options, args=argv, prog=prog, config=(tyro.conf.FlagCreatePairsOff,))
-    except SystemExit as ending:
-        if not ending.code:
-            raise
-    # Tyro draws a titled box of several lines.
-    lines = re.sub(r"\x1b\[[0-9;]*m|[│─]", "", complaint.getvalue()).splitlines()
-    raise InputError(" ".join(word for line in lines if not line.startswith(("╭", "╰")) for word in line.split()))
+Name = TypeVar("Name", bound=str)
+Main = Callable[[Sequence[str] | None], int]
 
 
 def command(options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None) -> int:
@@ -35,7 +21,7 @@ def command(options: type[Options], run: Callable[[Options], int], prog: str, ar
     logging.basicConfig(format="\x1b[K%(message)s" if sys.stderr.isatty() else "%(message)s")
     logging.getLogger("twin").setLevel(logging.INFO)
     try:
-        return run(_parse(options, prog, argv))
+        return run(parse(options, prog, argv))
     except (InputError, RunError) as error:
         print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -47,14 +33,14 @@ def command(options: type[Options], run: Callable[[Options], int], prog: str, ar
         return 1
 
 
-def dispatch(modules: dict[str, str], prog: str, argv: Sequence[str] | None = None) -> int:
-    """Run `main(argv)` of the module that the first argument names. Only that one is imported."""
-    name, *rest = (sys.argv[1:] if argv is None else argv) or [""]
-    if name in modules:
-        code: int = __import__(modules[name], fromlist=["main"]).main(rest)
-        return code
-    asked = name in ("-h", "--help")
-    print(f"usage: {prog} {{{','.join(modules)}}} [--help] ...", file=sys.stdout if asked else sys.stderr)
+def dispatch(names: Sequence[Name], find: Callable[[Name], Main], prog: str, argv: Sequence[str] | None = None) -> int:
+    """Run the command that the first argument names."""
+    first, *rest = (sys.argv[1:] if argv is None else argv) or [""]
+    for name in names:
+        if name == first:
+            return find(name)(rest)
+    asked = first in ("-h", "--help")
+    print(f"usage: {prog} {{{','.join(names)}}} [--help] ...", file=sys.stdout if asked else sys.stderr)
     return 0 if asked else 2
 
 

@@ -23,7 +23,7 @@ _ENDING_SIGNALS = {
 def key_reader() -> Iterator[Callable[[], str]]:
     """Gives a function that returns the keys typed since its last call, without waiting."""
     if not (os.isatty(0) and _in_foreground()):
-        yield str
+        yield lambda: ""
         return
     settings = termios.tcgetattr(0)
     tty.setcbreak(0)
@@ -49,16 +49,17 @@ class Signals:
     process could not stop its arm.
     """
 
-    def __init__(self) -> None:
-        self.received = ""
+    def __init__(self, on_signal: Callable[[], None] = lambda: None) -> None:
+        self.received, self._on_signal = "", on_signal
         self._deferred = False
 
     def defer(self) -> None:
         self._deferred = True
 
     def _handle(self, number: int, _: FrameType | None) -> None:
-        first, self.received = not self.received, _ENDING_SIGNALS[signal.Signals(number)]
-        if first and not self._deferred:
+        self.received = _ENDING_SIGNALS[signal.Signals(number)]
+        self._on_signal()
+        if not self._deferred:
             raise KeyboardInterrupt
 
     def __enter__(self) -> "Signals":

@@ -7,8 +7,8 @@ from assets.base.poses import difference
 from assets.base.schema import Array
 from assets.rig import ArmConfig
 from envs.model.kinematics import Kinematics
+from twin.control.solver import SolveError
 from twin.control.step_check import StepCheck
-from twin.solvers import SolveError
 
 MAX_ITERATIONS = 30
 POSITION_TOLERANCE_M = 0.002

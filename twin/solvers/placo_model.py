@@ -6,6 +6,7 @@ import placo
 from assets.base.poses import to_matrix
 from assets.base.schema import Array
 from assets.rig import ArmConfig
+from twin.control.solver import SolveError
 
 # Placo puts the seven values of a floating base before the joints.
 JOINTS = slice(7, None)
@@ -37,5 +38,8 @@ class PlacoModel:
         self._task.T_world_frame = to_matrix(tcp_pose) @ self._flange_in_tcp
 
     def solve(self) -> Array:
-        self.solver.solve(True)
+        try:
+            self.solver.solve(True)
+        except RuntimeError as error:
+            raise SolveError(str(error)) from error
         return np.array(self.robot.state.q[JOINTS])

@@ -1,22 +1,35 @@
 """What the run and the view's process tell each other.
 
-The run sends cycles and log lines. The view sends its address first, then events and each arm's `Grab`.
+The run sends cycles, log lines, and the rig whenever an arm that is not driven was found elsewhere.
+The view sends its address first, then events and each arm's `Grab`.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from assets.base.schema import Array
 from assets.rig import Rig
 from assets.servo import Servo
-from twin.app.options import RunOptions
+
+
+@dataclass(frozen=True)
+class Page:
+    """What the page offers."""
+
+    input: str
+    port: int = 8080  # The first that is tried; 0 picks a free one.
+    takes: bool = False  # Buttons for them.
+    gizmos: bool = False
 
 
 @dataclass
 class Setup:
-    options: RunOptions
+    page: Page
+    backend: str
     rig: Rig
-    servos: dict[str, Servo | None]  # Of the driven arms.
+    servos: Mapping[str, Servo | None]  # Of the driven arms.
     model: Any  # The MuJoCo model to draw.
     qpos: Array  # Its state at the start.
 
@@ -28,3 +41,11 @@ class Grab(NamedTuple):
     held: bool  # False once the page that made the gesture is gone.
     pose: Array
     gripper: float
+
+
+@dataclass
+class Gizmos:
+    """The run's copy of what the view last sent."""
+
+    grabs: Mapping[str, Grab] = field(default_factory=dict)
+    heard_s: float = -math.inf

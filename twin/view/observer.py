@@ -1,17 +1,18 @@
 """The run's end of the view: starts its process, hands it each cycle and takes back what the operator did."""
 
 import logging
-import math
 import threading
 from collections import deque
 from multiprocessing.connection import Connection
+from queue import SimpleQueue
 
 from assets.base.errors import InputError, RunError
+from envs.arms import Arms
 from envs.sim.world import World
 from hw.worker import Worker
-from twin.app.session import Session
-from twin.control.cycle import Cycle, Event, Observer
-from twin.view.messages import Grab, Setup
+from twin.control.cycle import Cycle, Observer
+from twin.control.events import Event
+from twin.view.messages import Gizmos, Page, Setup
 
 log = logging.getLogger("twin")
 
@@ -37,21 +38,21 @@ def _serve(connection: Connection, setup: Setup) -> None:
 
 
 class View(Observer):
-    def __init__(self, session: Session) -> None:
-        port = session.options.view_port
+    def __init__(self, arms: Arms, page: Page, events: SimpleQueue[Event]) -> None:
+        port = page.port
         if port != 0 and not 1024 <= port <= 65_000:
             raise InputError(f"--view-port: is {port}; give 1024 to 65000, or 0 for a free one")
-        self.grabs: dict[str, Grab] = {}
-        self.heard_s = -math.inf  # When they last came.
-        self._events, self._lines, self._lost = session.events, _Lines(), False
-        world = session.env.world or World(session.rig, {})
-        setup = Setup(session.options, session.rig, session.env.servos, world.model, world.data.qpos)
+        self.gizmos, self._arms, self._rig = Gizmos(), arms, arms.rig
+        self._events, self._lines, self._lost = events, _Lines(), False
+        world = arms.world or World(arms.rig, {})
+        setup = Setup(page, arms.backend, arms.rig, arms.servos, world.model, world.data.qpos)
         self._worker = Worker("the view", _serve, setup)
         try:
-            log.info("View: %s", self._worker.receive())
+            self.url: str = self._worker.receive()
         except BaseException:
             self.close()
             raise
+        log.info("View: %s", self.url)
         log.addHandler(self._lines)
 
     def observe(self, cycle: Cycle) -> None:
@@ -60,12 +61,15 @@ class View(Observer):
         try:
             while self._lines.waiting:
                 self._worker.send(self._lines.waiting.popleft())
+            if self._arms.rig is not self._rig:
+                self._rig = self._arms.rig
+                self._worker.send(self._rig)
             self._worker.send(cycle)
             for message in self._worker.received():
                 if isinstance(message, Event):
                     self._events.put(message)
                 else:
-                    self.grabs, self.heard_s = message, cycle.now_s
+                    self.gizmos.grabs, self.gizmos.heard_s = message, cycle.now_s
         except RunError as error:
             self._lost = True
             log.warning("No stop button: %s. The run goes on, and X stops the arms", error)
@@ -74,4 +78,4 @@ class View(Observer):
 
     def close(self) -> None:
         log.removeHandler(self._lines)
-        self._worker.close(kill=True)
+        self._worker.close(patience_s=0)

@@ -10,9 +10,10 @@ import numpy as np
 import viser
 from viser import uplot
 
-from assets.base.poses import pose_error
+from assets.base.poses import Gap
 from assets.base.schema import Array
-from twin.control.cycle import ArmCycle, Cycle, Event, State
+from twin.control.cycle import ArmCycle, Cycle, State
+from twin.control.events import Event
 from twin.view.messages import Setup
 from twin.view.scene import ARM_RGB
 
@@ -39,7 +40,7 @@ def _row(label: str, *cells: str) -> str:
 
 
 def _status(name: str, arm: ArmCycle) -> str:
-    note = f"stopped: {arm.stop_reason}" if arm.stop_reason else arm.limiting and f"limit: {arm.limiting}"
+    note = f"stopped: {arm.stop}" if arm.stop else arm.limiting and f"limit: {arm.limiting}"
     return (
         f'<b style="color: rgb{ARM_RGB[name]}">{name}</b> '
         f'<b style="color: {STATE_COLORS.get(arm.state, "inherit")}">{arm.state}</b> {html.escape(note)}'
@@ -62,10 +63,10 @@ class Panel:
         self._messages: deque[str] = deque(maxlen=MESSAGES_SHOWN)
         gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, control_width="large")
         gui.main_panel.dock_right()
-        gui.set_panel_label(f"{setup.options.input} → {setup.options.backend}")
+        gui.set_panel_label(f"{setup.page.input} → {setup.backend}")
         # The buttons come first, so that text of changing height never moves them from under the cursor.
         _sends(gui.add_button("Stop", color="red", icon=viser.Icon.HAND_STOP), Event.STOP, send)
-        if setup.options.record:
+        if setup.page.takes:
             _sends(gui.add_button("Start or end a take", icon=viser.Icon.PLAYER_RECORD), Event.TOGGLE_TAKE, send)
             _sends(gui.add_button("Discard the take", color="gray", icon=viser.Icon.TRASH), Event.DISCARD_TAKE, send)
         self.controls = gui.add_folder(None)
@@ -91,17 +92,8 @@ class Panel:
             self._latency = gui.add_html("")
 
     def add_cycle(self, cycle: Cycle) -> None:
-        if self._cycles:
-            row, before = list[float](), self._cycles[-1]
-            for name, arm in cycle.arms.items():
-                # As in the benchmark, a target is judged by the TCP at the end of its cycle.
-                target = before.arms[name].target_pose
-                if target is None or arm.tcp_pose is None or cycle.index != before.index + 1:
-                    row += [0.0, 0.0]
-                else:
-                    distance_m, angle_rad = pose_error(target, arm.tcp_pose)
-                    row += [1000 * float(distance_m), math.degrees(angle_rad)]
-            self._errors.append(row)
+        errors = [arm.error or Gap(0.0, 0.0) for arm in cycle.arms.values()]
+        self._errors.append([value for it in errors for value in (1000 * it.distance_m, math.degrees(it.angle_rad))])
         self._cycles.append(cycle)
 
     def add_message(self, text: str) -> None:

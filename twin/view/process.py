@@ -4,6 +4,7 @@ import threading
 import time
 from multiprocessing.connection import Connection
 
+from assets.rig import Rig
 from twin.view.handle import Handle
 from twin.view.messages import Setup
 from twin.view.panel import Panel
@@ -21,10 +22,10 @@ def serve(connection: Connection, setup: Setup) -> None:
         with sending:  # Buttons send from viser's thread.
             connection.send(message)
 
-    server = LocalServer(setup.options.view_port)
+    server = LocalServer(setup.page.port)
     scene, panel = Scene(server, setup), Panel(server.gui, setup, send)
     with panel.controls:
-        handles = {name: Handle(server, name) for name in setup.servos if setup.options.input == "gizmo"}
+        handles = {name: Handle(server, name) for name in setup.servos if setup.page.gizmos}
         workspace = server.gui.add_checkbox("Workspace", True)
     send(f"http://127.0.0.1:{server.get_port()}")
     refreshed_s = 0.0
@@ -35,6 +36,8 @@ def serve(connection: Connection, setup: Setup) -> None:
             message = connection.recv()
             if isinstance(message, str):
                 panel.add_message(message)
+            elif isinstance(message, Rig):
+                scene.park(message)
             else:
                 panel.add_cycle(latest := message)
         if latest is None:

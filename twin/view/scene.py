@@ -8,7 +8,7 @@ import viser
 from mjviser.conversions import merge_geoms
 
 from assets.base.schema import Array
-from assets.rig import Workspace
+from assets.rig import Rig, Workspace
 from twin.control.cycle import Cycle
 from twin.view.messages import Setup
 
@@ -104,6 +104,12 @@ class Scene:
         mujoco.mj_kinematics(self._setup.model, data)
         for body, frame in self._bodies.items():
             frame.position, frame.wxyz = data.xpos[body].copy(), data.xquat[body].copy()
+
+    def park(self, rig: Rig) -> None:
+        """Puts each arm at this rig's start pose."""
+        for name, config in rig.arms.items():
+            for joint, angle_rad in zip(config.robot.joints, config.start_rad, strict=True):
+                self._data.joint(f"{name}/{joint}").qpos = angle_rad
 
     def show(self, cycle: Cycle) -> None:
         data = self._data

@@ -14,7 +14,7 @@ from tests.hands import until
 from tests.realman import FRAME, MOUNTS, rig_with
 from twin.app import preflight, runner
 from twin.app.options import RunOptions
-from twin.control.cycle import Event
+from twin.control.events import Event
 from twin.scenario.loader import load_scenario
 
 pytest_plugins = ["tests.realman"]

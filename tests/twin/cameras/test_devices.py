@@ -10,7 +10,7 @@ from assets.rig_file import load_rig
 from hw.emulators.camera import CameraServer, image_number
 from twin.app.options import RunOptions
 from twin.app.runner import run
-from twin.cameras import DeviceCameras
+from twin.cameras.cameras import DeviceCameras
 from twin.control.cycle import Cycle
 
 SHAPE = (48, 64, 3)

@@ -9,8 +9,9 @@ from assets.rig import Workspace
 from envs.env import ArmEnv
 from twin.control.core import Core
 from twin.control.cycle import Request, State
+from twin.control.solver import Solver
 from twin.control.tcp_limits import TcpLimiter
-from twin.solvers import Solver, make_solver
+from twin.solvers.table import make_solver
 from twin.tcp_env import TcpControl
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from hw.emulators.camera import image_number
 from tests.recording import CAMERAS, LEAD_RAD, WRIST_OFFSET, Studio, joints_rad
-from twin.export import main
+from twin.export.command import main
 
 TAKES, OUT = Path("takes"), Path("out")
 NUMBERS = [range(0, 20), range(20, 55), range(0, 16)]  # Of each episode's frames.

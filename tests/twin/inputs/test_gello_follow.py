@@ -7,7 +7,7 @@ import pytest
 
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
-from envs.safety.limits import joint_limits
+from envs.model.joint_limits import joint_limits
 from hw.dynamixel import RAD_PER_PULSE
 from hw.gello import Assembly, Sample
 from tests.gello import SKEWED, rig_with

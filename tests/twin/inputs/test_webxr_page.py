@@ -9,7 +9,7 @@ from websockets.sync.client import connect
 
 from tests.browser import open_page
 from tests.hands import running, until
-from twin.control.cycle import Event
+from twin.control.events import Event
 
 pytestmark = pytest.mark.realtime
 

@@ -14,7 +14,7 @@ from hw.xr import Controller
 from tests.hands import motion_on_the_wire, running, until
 from twin.app.options import RunOptions
 from twin.app.runner import run
-from twin.control.cycle import Event
+from twin.control.events import Event
 
 realtime = pytest.mark.realtime
 

@@ -12,8 +12,8 @@ from assets.base.errors import RunError
 from experiments.bench_record.kills import VICTIMS, kill_once
 from experiments.bench_record.terminal_run import TerminalRun
 from tests.recording import SMALL, Studio, needs_egl, numbers
-from twin import export
 from twin.episodes.recorded import list_episodes, read_episode
+from twin.export import command as export
 from twin.record import folder, recover
 
 TAKES = Path("takes")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.recording import WRIST_OFFSET, Studio, joints_rad, numbers
-from twin.control.cycle import Event
+from twin.control.events import Event
 from twin.episodes.recorded import list_episodes, read_episode
 from twin.record import folder
 

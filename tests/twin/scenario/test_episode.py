@@ -11,7 +11,7 @@ from envs.model.kinematics import Kinematics
 from tests.episodes import ACTIVE, POSE, QPOS, SENT, TIME, VALID, fields, save
 from twin.app import runner
 from twin.app.options import RunOptions
-from twin.scenario.episode import read_episode
+from twin.scenario.episode import read_stretch
 from twin.scenario.loader import load_scenario
 
 RIG = load_rig("default")
@@ -19,7 +19,7 @@ ELSEWHERE = np.array([0.2, -0.1, 0.4, 0, 0.6, 0, 0.8])
 
 
 def read(path, frame="base", arm="right", rig=RIG):
-    return read_episode(path, rig, arm, frame)
+    return read_stretch(path, rig, arm, frame)
 
 
 def refusal(path, **options):

@@ -6,8 +6,8 @@ import pytest
 from assets.base.errors import InputError
 from assets.base.poses import pose_error
 from assets.rig_file import load_rig
+from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
-from envs.safety.limits import joint_limits
 from twin.scenario.loader import load_scenario
 from twin.scenario.motion import Motion
 

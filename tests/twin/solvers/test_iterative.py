@@ -4,7 +4,7 @@ import pytest
 from assets.base.poses import displace, pose_error
 from assets.rig_file import load_rig
 from envs.model.kinematics import Kinematics
-from twin.solvers import SolveError
+from twin.control.solver import SolveError
 from twin.solvers.iteration import Iteration
 from twin.solvers.iterative import IterativeSolver
 

@@ -19,8 +19,8 @@ from twin.app.runner import run as run_twin
 from twin.scenario.loader import Scenario, load_scenario
 from twin.scenario.motion import Motion
 from twin.scenario.script import smooth_progress
-from twin.solvers import make_solver
 from twin.solvers.predictive.solver import PredictiveSolver
+from twin.solvers.table import make_solver
 
 RIG = load_rig("default")
 FK = Kinematics(RIG.arm("right")).tcp_pose

@@ -90,20 +90,21 @@ class Follower:
     def following(self) -> bool:
         return self._engaged and self._approach is None
 
-    def request(self, tick: Tick, limits: JointLimits, samples: list[Sample], problem: str) -> Request:
+    def request(self, tick: Tick, samples: list[Sample], problem: str) -> Request:
         arm, now_s = tick.arms[self._arm], tick.now_s
+        limits = arm.window.limits
         fault = self._track(samples, limits, problem, now_s)
         if self._engaged and (fault or arm.state is State.STOPPED):
             self._engaged = False
             return Request(engaged=False, fault=fault and f"GELLO: {fault}")
         tracker = self._tracker
-        if fault or tracker is None or arm.command_rad is None:
+        if fault or tracker is None or arm.joints_rad is None:
             self._asked = False
             return Request(engaged=False)
         scale, dt_s = self._assembly.settings.approach_scale, self._rig.dt_s
         if not self._engaged:
             # Enter counts only once the operator has been told how far the arm will go.
-            unasked = tick.t_s < self._unasked_s and not arm.stop_reason
+            unasked = tick.t_s < self._unasked_s and not arm.stop
             if not (self._asked and (unasked or "\n" in tick.keys)):
                 self._ask(tracker.joints_rad - arm.command_rad, unasked)
                 return Request(engaged=False)

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from hw.address import per_arm
 from hw.gello import Assembly, Leader
-from twin.app.session import Session
 from twin.control.cycle import Input, Request, State, Tick
 from twin.inputs.gello.follow import Follower
+from twin.inputs.setup import InputSetup
 
 log = logging.getLogger("twin")
 
@@ -21,29 +21,28 @@ class GelloInput(Input):
     source = "teleoperation"
     operated = True
 
-    def __init__(self, session: Session) -> None:
-        options, self._env = session.options, session.env
-        unasked_s = YES_LASTS_S * options.yes if session.env.hardware else math.inf
+    def __init__(self, setup: InputSetup) -> None:
+        unasked_s = YES_LASTS_S * setup.yes if setup.hardware else math.inf
         self._leaders: dict[str, Leader] = {}
         self._followers: dict[str, Follower] = {}
         self._told: dict[str, str] = {}
         with contextlib.ExitStack() as stack:
-            for name, device in per_arm("--device", options.device, session.arms).items():
-                assembly = Assembly(session.rig, name)
+            for name, device in per_arm("--device", setup.device, setup.arms).items():
+                assembly = Assembly(setup.rig, name)
                 if assembly.misfit and assembly.settings.robot:
                     log.warning(
                         "%s.robot: %s, so the simulated arm will not mirror it", assembly.where, assembly.misfit
                     )
                 self._leaders[name] = Leader(assembly, device, assembly.settings.hold)
                 stack.callback(self._leaders[name].close)
-                self._followers[name] = Follower(session.rig, name, assembly, unasked_s)
+                self._followers[name] = Follower(setup.rig, name, assembly, unasked_s)
             self._stack = stack.pop_all()
 
     def poll(self, tick: Tick) -> Mapping[str, Request]:
         requests = {}
         for name, leader in self._leaders.items():
             arm, follower = tick.arms[name], self._followers[name]
-            requests[name] = follower.request(tick, self._env.limits[name], leader.take_samples(), leader.problem)
+            requests[name] = follower.request(tick, leader.take_samples(), leader.problem)
             if follower.following:
                 if leader.rate_hz and self._is_news(name, "following"):
                     log.info("%s: following the leader, at %.0f fresh samples a second", name, leader.rate_hz)
@@ -59,7 +58,3 @@ class GelloInput(Input):
         self._stack.close()
         for name, leader in self._leaders.items():
             log.info("%s: the leader gave %.0f fresh samples a second", name, leader.rate_hz)
-
-
-def open_input(session: Session) -> Input:
-    return GelloInput(session)

@@ -6,10 +6,11 @@ from queue import SimpleQueue
 
 from assets.rig import ArmConfig
 from hw.xr import Lost, Reader, Sample
-from twin.app.session import Session
-from twin.control.cycle import Event, Input, Request, Tick
+from twin.control.cycle import Input, Request, Tick
+from twin.control.events import Event
 from twin.inputs.hand.clutch import Clutch
 from twin.inputs.hand.tracking import DeviceClock, JumpDetector, valid_pose
+from twin.inputs.setup import InputSetup
 
 # A head moves smoothly, so it shows a recentring that is too small to show in a hand.
 HEAD_JUMP_M, HEAD_JUMP_DEG = 0.02, 6.0
@@ -65,9 +66,9 @@ class HeadsetInput(Input):
     source = "teleoperation"
     operated = True
 
-    def __init__(self, session: Session, reader: Reader, repeats_are_stale: bool = False) -> None:
+    def __init__(self, setup: InputSetup, reader: Reader, repeats_are_stale: bool = False) -> None:
         self.reader = reader
-        self._hands = Hands(session.arms, session.rig.command_timeout_s, session.events, repeats_are_stale)
+        self._hands = Hands(setup.arms, setup.rig.command_timeout_s, setup.events, repeats_are_stale)
         self._heard = False
 
     def poll(self, tick: Tick) -> Mapping[str, Request]:

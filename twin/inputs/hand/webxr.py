@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from assets.base.errors import InputError
+from envs.safety.causes import describe
 from hw.address import LOOPBACK_NAMES, headset_address, listening
 from hw.webxr import certificate
+from hw.webxr.server import read_webxr
 from hw.xr import Reader
-from twin.app.session import Session
-from twin.control.cycle import Input, Request, Tick
+from twin.control.cycle import Request, Tick
 from twin.inputs.hand.headset import HeadsetInput
+from twin.inputs.setup import InputSetup
 
 PORT = 8443
 TOKEN_LETTERS = "abcdefghijkmnpqrstuvwxyz23456789"  # Easy to read and to type in a headset.
@@ -38,7 +40,8 @@ def parse_endpoint(device: str) -> Endpoint:
 
 
 class WebXrInput(HeadsetInput):
-    def __init__(self, session: Session, endpoint: Endpoint) -> None:
+    def __init__(self, setup: InputSetup) -> None:
+        endpoint = parse_endpoint(setup.device or "")
         with listening("--device", endpoint.host, endpoint.port):
             listener = socket.create_server((endpoint.host, endpoint.port))
         host = socket.gethostname().lower() if endpoint.host == "0.0.0.0" else endpoint.host
@@ -49,22 +52,18 @@ class WebXrInput(HeadsetInput):
             token = "".join(secrets.choice(TOKEN_LETTERS) for _ in range(TOKEN_LENGTH))
             self.url = f"https{self.url.removeprefix('http')}?token={token}"
             log.info("The browser will warn about this machine's own certificate. Its SHA-256 is %s", fingerprint)
-        settings = {"token": token, "key_file": key_file and str(key_file)}
-        super().__init__(session, Reader("hw.webxr.server", settings, listener))
+        reader = Reader(read_webxr, listener.fileno(), token, key_file and str(key_file), listener=listener)
+        super().__init__(setup, reader)
         self._status: Mapping[str, object] = {}
         self._status_due_s = 0.0
         log.info("In the headset's browser, open %s", self.url)
 
     def poll(self, tick: Tick) -> Mapping[str, Request]:
         status = {
-            name: {"state": arm.state.value, "limiting": arm.limiting, "stop_reason": arm.stop_reason}
+            name: {"state": arm.state.value, "limiting": describe(arm.limits), "stop_reason": str(arm.stop or "")}
             for name, arm in tick.arms.items()
         }
         if status != self._status or tick.now_s >= self._status_due_s:
             self._status, self._status_due_s = status, tick.now_s + STATUS_EVERY_S
             self.reader.link.send({"arms": status})
         return super().poll(tick)
-
-
-def open_input(session: Session) -> Input:
-    return WebXrInput(session, parse_endpoint(session.options.device or ""))

@@ -8,7 +8,8 @@ import numpy as np
 from assets.base.schema import Array
 from assets.rig import ArmConfig
 from assets.settings.policy import PolicySettings
-from envs.safety.limits import JointLimiter, joint_limits
+from envs.model.joint_limits import joint_limits
+from envs.safety.limits import JointLimiter
 
 CLEARLY_FURTHER_M = 0.01
 FADE_S = 0.2  # From one chunk's speed to the next one's.

@@ -12,12 +12,12 @@ import numpy as np
 from assets.base.errors import InputError, suggest
 from assets.base.schema import Array
 from hw.openpi import PolicyClient, PolicyError
-from twin.app.session import Session
-from twin.cameras import MATCH_S
 from twin.cameras.ring import Ring
 from twin.control.cycle import Input, Request, State, Tick
+from twin.episodes.format import MATCH_S
 from twin.inputs.policy.chunks import Aligned, Chase, Follower, GripperSwitch, due_times_s
 from twin.inputs.policy.messages import Messages
+from twin.inputs.setup import InputSetup
 
 API_KEY_VARIABLE = "TWIN_POLICY_API_KEY"
 _log = logging.getLogger("twin")
@@ -28,28 +28,29 @@ class PolicyInput(Input):
 
     source = "policy"
 
-    def __init__(self, session: Session, rings: dict[str, Ring], messages: Messages, client: PolicyClient) -> None:
-        self._session, self._rings, self._messages, self._client = session, rings, messages, client
-        self._settings = settings = session.rig.policy
-        self._task = session.env.world.task if session.env.world else None
-        self._splits = np.cumsum([len(arm.robot.joints) + 1 for arm in session.arms.values()])[:-1]
+    def __init__(self, setup: InputSetup, rings: dict[str, Ring], messages: Messages, client: PolicyClient) -> None:
+        self._setup, self._rings, self._messages, self._client = setup, rings, messages, client
+        self._settings = settings = setup.rig.policy
+        self._splits = np.cumsum([len(arm.robot.joints) + 1 for arm in setup.arms.values()])[:-1]
         # Times and states, far enough back to meet any frame that is still worth sending.
-        self._history = deque[tuple[float, Array]](maxlen=math.ceil(settings.timeout_s * session.rig.rate_hz) + 1)
+        self._history = deque[tuple[float, Array]](maxlen=math.ceil(settings.timeout_s * setup.rig.rate_hz) + 1)
         self._asker = ThreadPoolExecutor(1, "policy")
         self._pending: Future[tuple[Array, Array]] | None = None
         self._asked_s = self._next_ask_s = -math.inf
         self._expires_s = math.inf
-        self._warm = False
+        self._warm = self._ended = False
         self._followers: dict[str, tuple[Follower, GripperSwitch]] = {}
 
-    def poll(self, tick: Tick) -> Mapping[str, Request]:
+    def poll(self, tick: Tick) -> Mapping[str, Request] | None:
+        if self._ended:
+            return None
         try:
             self._exchange(tick)
         except PolicyError as error:
-            self.finished = True
+            self._ended = True
             return dict.fromkeys(tick.arms, Request(True, fault=f"policy: {error}"))
         stopped = any(view.state is State.STOPPED for view in tick.arms.values())
-        self.finished = stopped or bool(self._task and self._task.success)
+        self._ended = stopped or bool(tick.task and tick.task.success)
         requests = dict.fromkeys(tick.arms, Request(False))
         for name, (follower, gripper) in self._followers.items():
             row = follower.target(tick.now_s)
@@ -57,7 +58,7 @@ class PolicyInput(Input):
         return requests
 
     def _exchange(self, tick: Tick) -> None:
-        now_s, settings, arms = tick.now_s, self._settings, self._session.arms
+        now_s, settings, arms = tick.now_s, self._settings, self._setup.arms
         states = [
             np.append(view.joints_rad, view.gripper * arms[name].tool.stroke_m)
             for name, view in tick.arms.items()
@@ -79,7 +80,7 @@ class PolicyInput(Input):
         has_frames = all(ring.newest_s() > -math.inf for ring in self._rings.values())
         if self._pending is None and now_s >= self._next_ask_s and has_frames:
             self._asked_s = now_s
-            self._next_ask_s = max(self._next_ask_s, now_s - self._session.rig.dt_s) + 1 / settings.rate_hz
+            self._next_ask_s = max(self._next_ask_s, now_s - self._setup.rig.dt_s) + 1 / settings.rate_hz
             timeout_s = settings.timeout_s if self._warm else max(settings.timeout_s, settings.warm_up_s)
             self._pending = self._asker.submit(self._ask, tuple(self._history), timeout_s)
 
@@ -91,7 +92,7 @@ class PolicyInput(Input):
         if any(abs(frame.time_s - observed_s) > MATCH_S for frame in frames.values()):
             raise PolicyError(f"a camera is {history[-1][0] - reached_s:.1f} s behind the arm")
         images = {name: frame.rgb for name, frame in frames.items()}
-        request = self._messages.request(state, images, self._session.options.prompt)
+        request = self._messages.request(state, images, self._setup.prompt)
         rows = self._messages.read_reply(self._client.infer(request, timeout_s))
         return due_times_s(observed_s, len(rows), self._settings), rows
 
@@ -101,11 +102,11 @@ class PolicyInput(Input):
             raise PolicyError(f"the chunk had expired {now_s - times_s[-1]:.2f} s before it came; speed up inference")
         self._expires_s = times_s[-1] + 1 / settings.fps
         parts = np.split(rows, self._splits, axis=1)
-        for (name, arm), state, part in zip(self._session.arms.items(), states, parts, strict=True):
+        for (name, arm), state, part in zip(self._setup.arms.items(), states, parts, strict=True):
             if name not in self._followers:
                 chase = settings.mode == "chase"
                 self._followers[name] = (
-                    Chase(settings, arm, self._session.rig.dt_s, state) if chase else Aligned(settings, now_s, state),
+                    Chase(settings, arm, self._setup.rig.dt_s, state) if chase else Aligned(settings, now_s, state),
                     GripperSwitch(settings, arm.tool.stroke_m, state[-1]),
                 )
             self._followers[name][0].add(now_s, times_s, part)
@@ -120,14 +121,14 @@ class PolicyInput(Input):
             raise PolicyError("policy: the reply is late: the run ended before the first one came")
 
 
-def open_input(session: Session) -> Input:
-    assert session.options.policy, "the runner has seen to it"
-    rig, rings = session.rig, session.rings
+def open_policy(setup: InputSetup) -> Input:
+    assert setup.policy, "the runner has seen to it"
+    rig, rings = setup.rig, setup.rings
     for name in rig.policy.image_keys:
         if name not in rings:
             raise InputError(f"{rig.source}: policy.image_keys: no camera '{name}'; {suggest(name, rings)}")
-    messages = Messages(rig, [arm.robot.joints for arm in session.arms.values()])
-    client = PolicyClient(session.options.policy, os.environ.get(API_KEY_VARIABLE))
+    messages = Messages(rig, [arm.robot.joints for arm in setup.arms.values()])
+    client = PolicyClient(setup.policy, os.environ.get(API_KEY_VARIABLE))
     names = client.metadata.get("joint_names", messages.joint_names)
     if not isinstance(names, list) or list(map(str, names)) != messages.joint_names:
         client.close()
@@ -135,4 +136,4 @@ def open_input(session: Session) -> Input:
             f"{rig.source}: policy.joint_order: the server's joints are {names!r:.300}, not {messages.joint_names}; "
             "give that order, and the rig and --arm that it was trained for"
         )
-    return PolicyInput(session, {name: rings[name] for name in rig.policy.image_keys}, messages, client)
+    return PolicyInput(setup, {name: rings[name] for name in rig.policy.image_keys}, messages, client)

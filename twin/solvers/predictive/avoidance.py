@@ -1,52 +1,98 @@
-"""Rows for the QP that let the arm slide along what it is near, so that the guard need not brake."""
+"""Rows for the QP that let the arm slide along obstacles and workspace faces, so that the guard need not brake."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from assets.base.schema import Array
-from assets.rig import Rig
-from envs.arm_state import ArmState
+from envs.model.kinematics import Kinematics
+from envs.safety import workspace
+from envs.safety.causes import Limit, LimitKind
+from envs.safety.collision_check import NEAR_M
 from envs.safety.collisions import CollisionModel
-from envs.safety.guard import NEAR_M
+from envs.safety.limits import Window
+from twin.control.cycle import ArmView
+from twin.control.solver import SolverSetup
 from twin.solvers.predictive.horizon import BLOCKS, Horizon
+from twin.solvers.predictive.problem import Rows
 
-BUFFER_M = 0.003  # Kept beyond the guard's margin, for what the linear rows miss.
+# Kept beyond the guard's margins, for what the linear rows miss.
+OBSTACLE_BUFFER_M, FACE_BUFFER_M = 0.003, workspace.GLIDE_M + 0.0005
+BACKING_OUT_SHARE = 0.3
 APPROACH_S = 0.04
 MAX_PAIRS = 6
+TOUCHING_MM = 1e-3
+
+
+class Near(NamedTuple):
+    """Something that the arm must keep away from."""
+
+    limit: Limit
+    spare_m: float  # Beyond the buffer.
+    gradient_m_rad: Array  # Of that distance, by this arm's joints.
+    share: float  # Of the spare distance, that this arm may take.
 
 
 class Avoidance:
     """Like the guard, it looks at the pose where the arm would come to rest if it braked now."""
 
-    def __init__(self, rig: Rig, arm: str, driven: Sequence[str], horizon: Horizon) -> None:
-        self._arm, self._horizon, self._dt_s = arm, horizon, rig.dt_s
-        self._model = CollisionModel(rig, driven, NEAR_M)
-        # Two arms may each take half of the room between them.
-        self._shares = -np.expm1(-horizon.check_s / APPROACH_S)[:, None] / len(driven)
+    def __init__(self, setup: SolverSetup, horizon: Horizon, kinematics: Kinematics) -> None:
+        self._arm, self._horizon, self._kinematics = setup.arm, horizon, kinematics
+        self._workspace, driven = setup.config.workspace, [setup.arm, *setup.others]
+        self._model = CollisionModel(setup.rig, driven, NEAR_M) if setup.rig.collisions.enabled else None
+        self._closing = -np.expm1(-horizon.check_s / APPROACH_S)[:, None]
 
-    def rows(self, arms: Mapping[str, ArmState], activity: float) -> tuple[Array, Array] | None:
-        """`A` and `b` of `A plan + b >= 0`, in millimetres, or None if nothing is near."""
-        if arms[self._arm].clear_by_m > NEAR_M:
-            return None
-        model, limiter, horizon = self._model, arms[self._arm].limiter, self._horizon
-        near = model.nearby(model.stack({name: arm.limiter.resting_rad() for name, arm in arms.items()}))
-        if near is None:
-            return None
-        gradient = near.gradient_m_rad[:, model.slices[self._arm]]
-        kept = np.flatnonzero(gradient.any(axis=1))
-        kept = kept[near.spare_m[kept].argsort()[:MAX_PAIRS]]
-        if not len(kept):
-            return None
-        gradient, spare_m, self._pairs = gradient[kept], near.spare_m[kept] - BUFFER_M, near.pairs[kept]
+    def near(self, arms: Mapping[str, ArmView]) -> list[Near]:
+        resting_rad = arms[self._arm].window.resting_rad()
+        return self._faces(resting_rad) + self._obstacles(arms)
+
+    def _faces(self, resting_rad: Array) -> list[Near]:
+        pose = self._kinematics.tcp_pose(resting_rad).tolist()
+        rooms_m = workspace.room_m(self._workspace, pose)
+        if min(rooms_m) > NEAR_M:
+            return []
+        gradients = -workspace.outward_normals(pose) @ self._kinematics.jacobian(resting_rad)[:3]
+        return [
+            Near(face, room_m - FACE_BUFFER_M, gradient, share=1.0)
+            for face, room_m, gradient in zip(workspace.FACES, rooms_m, gradients, strict=True)
+            if room_m <= NEAR_M
+        ]
+
+    def _obstacles(self, arms: Mapping[str, ArmView]) -> list[Near]:
+        model = self._model
+        if model is None or arms[self._arm].clear_by_m > NEAR_M:
+            return []
+        found = model.nearby(model.stack({name: arm.window.resting_rad() for name, arm in arms.items()}))
+        if found is None:
+            return []
+        gradients = found.gradient_m_rad[:, model.slices[self._arm]]
+        movable = np.flatnonzero(gradients.any(axis=1))
+        return [
+            Near(
+                Limit(LimitKind.COLLISION, model.labels[found.pairs[place]]),
+                found.spare_m[place] - OBSTACLE_BUFFER_M,
+                gradients[place],
+                share=1 / len(arms),  # Two arms may each take half of the room between them.
+            )
+            for place in movable[found.spare_m[movable].argsort()[:MAX_PAIRS]]
+        ]
+
+    def rows(self, near: list[Near], window: Window, activity: float) -> Rows:
+        """In millimetres, one for each of the horizon's checks and each of `near`. None may be negative."""
+        horizon, velocity_rad_s = self._horizon, window.velocity_rad_s
+        spare_m, shares = np.array([(each.spare_m, each.share) for each in near]).T
+        gradient = np.array([each.gradient_m_rad for each in near])
         # From inside the buffer it backs out only while the target moves, so that a still target moves nothing.
-        spare_m = np.maximum(spare_m, 0.3 * activity * np.maximum(spare_m, -BUFFER_M))
-        velocity_rad_s = limiter.velocity_rad_s
-        braking_s = np.maximum(np.abs(velocity_rad_s) / limiter.limits.acceleration_rad_s2 - self._dt_s / 2, 0)
-        rest_by_plan = horizon.checked_by_plan[0] + horizon.checked_by_plan[1] * braking_s
+        spare_m = np.maximum(spare_m, BACKING_OUT_SHARE * activity * np.maximum(spare_m, -OBSTACLE_BUFFER_M))
+        rest_by_plan = horizon.checked_commands + horizon.checked_velocities * window.braking.slope_s(velocity_rad_s)
         matrix = (rest_by_plan[:, None] * gradient[:, None]).reshape(-1, BLOCKS * len(velocity_rad_s))
-        offsets_m = horizon.check_s[:, None] * (gradient @ velocity_rad_s) + self._shares * spare_m
-        return matrix * 1e3, offsets_m.ravel() * 1e3
+        offsets_m = horizon.check_s[:, None] * (gradient @ velocity_rad_s) + self._closing * shares * spare_m
+        return Rows(matrix * 1e3, offsets_m.ravel() * 1e3)
 
-    def label(self, row: int) -> str:
-        return f"collision: {self._model.labels[self._pairs[row % len(self._pairs)]]}"
+
+def touched(near: list[Near], rows: Rows, plan: Array) -> tuple[bool, list[Limit]]:
+    """Whether the plan lies on any row, and what it lies on in its first two thirds. The rest is too far off."""
+    touching = rows.at(plan).reshape(-1, len(near)) < TOUCHING_MM
+    soon = np.logical_or.reduce(touching[: len(touching) * 2 // 3])
+    return bool(touching.any()), [each.limit for each, binds in zip(near, soon, strict=True) if binds]

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from assets.base.poses import plain_difference
+from assets.base.poses import METRES_PER_RADIAN, plain_difference
 from assets.base.schema import Array
 from twin.solvers.predictive.horizon import Tuning
 
-METRES_PER_RADIAN = 0.315  # What an orientation error is worth beside a position error.
 USUAL_SPEED_M_S = 0.2
 USUAL_TURN_RAD_S = 1.5
 LEAD_RAD_PER_M = 8.0

@@ -26,8 +26,32 @@ class Tuning(NamedTuple):
 
 
 # A servo that lags needs a longer, calmer plan. Between and beyond these two the settings are interpolated.
-_PROMPT = Tuning(0.55, 0.044, 0.011, 0.8, 1e-5, 1e-3, 0.003, 2.3, 0.13, 0.0105, 2.5)
-_SLUGGISH = Tuning(1.33, 0.07, 0.05, 1.45, 6e-5, 5e-3, 0.008, 0.85, 0.25, 0.014, 0.5)
+_PROMPT = Tuning(
+    length_s=0.55,
+    first_block_s=0.044,
+    first_node_s=0.011,
+    discount_s=0.8,
+    effort=1e-5,
+    damping=1e-3,
+    weak_damping=0.003,
+    posture_gain=2.3,
+    persistence_s=0.13,
+    lead_m=0.0105,
+    lead_growth=2.5,
+)
+_SLUGGISH = Tuning(
+    length_s=1.33,
+    first_block_s=0.07,
+    first_node_s=0.05,
+    discount_s=1.45,
+    effort=6e-5,
+    damping=5e-3,
+    weak_damping=0.008,
+    posture_gain=0.85,
+    persistence_s=0.25,
+    lead_m=0.014,
+    lead_growth=0.5,
+)
 _PROMPT_S, _SLUGGISH_S = 0.05, 0.53
 
 
@@ -75,12 +99,18 @@ class Horizon:
         joints, commands, velocities = np.array(history).swapaxes(0, 1).reshape(3, len(history), -1, joint_count)
 
         self.node_s: Array = (delay + nodes - 1) * dt_s  # From the latest target to each node's.
-        self.joints_by_state: Array = joints[delay + nodes - 1, :-BLOCKS]  # node x state row x joint
+        self._joints_by_unit = joints[delay + nodes - 1].mT.copy()  # node x joint x unit input
         self.joints_by_plan: Array = joints[delay + nodes - 1, -BLOCKS:]  # node x block x joint
         self.velocity_by_plan: Array = velocities[ends - 1, -BLOCKS:, 0]  # block end x block
         # Obstacles are checked at the nodes and between them, or the plan would dip through where nothing looks.
         checks = np.unique([1, *nodes, *np.sqrt(nodes[1:] * nodes[:-1]).round().astype(int)])
         self.check_s: Array = checks * dt_s
-        self.checked_by_plan: Array = np.array([commands, velocities])[:, checks - 1, -BLOCKS:, :1]
+        self.checked_commands: Array = commands[checks - 1, -BLOCKS:, :1]  # By plan: check x block x 1
+        self.checked_velocities: Array = velocities[checks - 1, -BLOCKS:, :1]
         spans = np.diff([0, *(nodes[1:] + nodes[:-1]) / 2, nodes[-1]])
         self.node_weights: Array = np.sqrt(spans * np.exp(-nodes * dt_s / tuning.discount_s))
+
+    def joints_rad(self, servo_state: Array, velocity_rad_s: Array, plan: Array) -> Array:
+        """At each node."""
+        joints_rad: Array = np.vecdot(self._joints_by_unit, np.concatenate([servo_state, [velocity_rad_s], plan]).T)
+        return joints_rad

@@ -12,7 +12,8 @@ from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from experiments.bench_hands import REST, play
 from hw.xr import Controller, Lost, Sample
-from twin.control.cycle import Event, State
+from twin.control.cycle import State
+from twin.control.events import Event
 
 HEAD = np.array([0, 0, 0, 0, 0, 0, 1.0])
 STILL = np.zeros(6)

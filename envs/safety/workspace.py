@@ -1,0 +1,108 @@
+"""The workspace and the TCP's speed limits, on the TCP of one arm's joint commands."""
+
+import bisect
+import math
+
+import numpy as np
+
+from assets.base.poses import plain_difference
+from assets.base.schema import Array
+from assets.rig import ArmConfig, Workspace
+from envs.model.kinematics import Kinematics
+from envs.safety.causes import Limit, LimitKind
+from envs.safety.limits import Window
+
+# A joint target is moved back by up to this much, so that the tool glides along a face. Further out, it stops there.
+MAX_PULL_M = 0.02
+GLIDE_M = 0.001  # How far inside the face it then glides.
+_PULL_DAMPING_M = 0.05
+_ROUNDING_M = 1e-10
+_SPEED_AIM = 0.999  # Of the limit, which leaves room for what a straight-line estimate misses.
+_BOX_NORMALS = np.vstack([-np.eye(3), np.eye(3)])
+FACES = (*[Limit(LimitKind.WORKSPACE_BOX)] * 6, Limit(LimitKind.BASE_CYLINDER))
+
+
+def room_m(space: Workspace, pose: list[float]) -> tuple[float, ...]:
+    """How far the pose is inside each of `FACES`; negative where it is outside."""
+    (x, y, z), (x0, y0, z0), (x1, y1, z1) = pose[:3], space.min_m, space.max_m
+    from_base_m = math.hypot(x, y) - space.cylinder_radius_m if space.cylinder_radius_m else math.inf
+    return x - x0, y - y0, z - z0, x1 - x, y1 - y, z1 - z, from_base_m
+
+
+def outward_normals(pose: list[float]) -> Array:
+    """One row for each of `FACES`."""
+    bearing_rad = math.atan2(pose[1], pose[0])
+    return np.vstack([_BOX_NORMALS, (-math.cos(bearing_rad), -math.sin(bearing_rad), 0)])
+
+
+class WorkspaceCheck:
+    """A TCP that is outside a face may stay or come back, never go further out. `begin` starts each cycle."""
+
+    def __init__(self, arm: ArmConfig, speed_scale: float, dt_s: float) -> None:
+        self._space, self._dt_s, self._kinematics = arm.workspace, dt_s, Kinematics(arm)
+        self._max_shift_m, self._max_turn_rad = arm.workspace.step_limits(speed_scale, dt_s)
+        self._lever_m = self._kinematics.levers_m()
+
+    def _pose(self, joints_rad: Array) -> list[float]:
+        pose: list[float] = self._kinematics.tcp_pose(joints_rad).tolist()
+        return pose
+
+    def begin(self, window: Window) -> None:
+        self._window, self._last_pose = window, self._pose(window.position_rad)
+        self._last_room_m = room_m(self._space, self._last_pose)
+
+    def pulled_in(self, target_rad: Array) -> tuple[Array, list[Limit]]:
+        """The joint target with its TCP moved toward the workspace, and the faces that it was beyond."""
+        pose = self._pose(target_rad)
+        rooms_m = room_m(self._space, pose)
+        if min(rooms_m) >= GLIDE_M:  # shortcut
+            return target_rad, []
+        now_m, asked_m = np.array([self._last_room_m, rooms_m]).clip(max=1.0)
+        beyond = asked_m < np.minimum(now_m, GLIDE_M) - _ROUNDING_M
+        pulls_m = np.minimum(np.where(now_m < 0, now_m, GLIDE_M) - asked_m, MAX_PULL_M) * beyond
+        if not beyond.any():
+            return target_rad, []
+        jacobian = self._kinematics.jacobian(target_rad)[:3]
+        damped = jacobian @ jacobian.T + _PULL_DAMPING_M**2 * np.eye(3)
+        pulled_rad = target_rad - jacobian.T @ np.linalg.solve(damped, pulls_m @ outward_normals(pose))
+        return pulled_rad, [FACES[face] for face in np.flatnonzero(beyond)]
+
+    def _speed_shares(self, velocity_rad_s: Array) -> tuple[float, float]:
+        """Of the speed limit and of the turn rate limit, in a step at this velocity."""
+        step = plain_difference(self._last_pose, self._pose(self._window.position_rad + velocity_rad_s * self._dt_s))
+        return math.hypot(*step[:3]) / self._max_shift_m, math.hypot(*step[3:]) / self._max_turn_rad
+
+    def slowed(self, velocity_rad_s: Array) -> tuple[Array, list[Limit]]:
+        """The velocity, moved toward braking until the TCP keeps its speed limits; and those that it had passed."""
+        shares = self._speed_shares(velocity_rad_s)
+        if max(shares) <= 1:
+            return velocity_rad_s, []
+        slow_rad_s = self._window.braking_velocity()
+        if max(self._speed_shares(slow_rad_s)) > _SPEED_AIM:
+            # Joints that cancel each other's motion must slow down in proportion, or the TCP would speed up.
+            last_rad_s, change_rad_s = self._window.velocity_rad_s, self._window.braking.change_rad_s
+            slow_rad_s = self._window.clip(last_rad_s * (1 - 1 / np.abs(last_rad_s / change_rad_s).max(initial=1)))
+        # Speed is convex in the velocity, so it is below the straight line between these two.
+        slow, fast = max(self._speed_shares(slow_rad_s)), max(shares)
+        part = (_SPEED_AIM - slow) / (fast - slow) if slow < _SPEED_AIM else 0.0
+        kinds = zip((LimitKind.TCP_SPEED, LimitKind.TCP_TURN_RATE), shares, strict=True)
+        return slow_rad_s + part * (velocity_rad_s - slow_rad_s), [Limit(kind) for kind, share in kinds if share > 1]
+
+    def breach(self, velocity_rad_s: Array) -> Limit | None:
+        """The face that the TCP would pass, in a step at this velocity or in the braking after it."""
+        window, step_rad = self._window, velocity_rad_s * self._dt_s
+        travel_m = np.abs(step_rad + window.braking.distance_rad(velocity_rad_s)) @ self._lever_m
+        if travel_m < min(self._last_room_m):  # shortcut
+            return None
+        cycles = np.arange(window.braking.cycles(velocity_rad_s).max() + 1)
+        offsets_rad = step_rad + window.braking.distance_rad(velocity_rad_s, cycles)
+        along_m = (np.abs(offsets_rad) @ self._lever_m).tolist()
+        allowed_m, row = [min(room, 0.0) - _ROUNDING_M for room in self._last_room_m], 0
+        while row < len(along_m):
+            rooms_m = room_m(self._space, self._pose(window.position_rad + offsets_rad[row]))
+            spares_m = [room - allowed for room, allowed in zip(rooms_m, allowed_m, strict=True)]
+            if (spare_m := min(spares_m)) < 0:
+                return FACES[spares_m.index(spare_m)]
+            # The TCP cannot get to a face in less travel than its distance from it.
+            row = bisect.bisect_right(along_m, along_m[row] + spare_m)
+        return None

@@ -1,0 +1,182 @@
+"""From a run's options to its arms, input, solvers and observers."""
+
+import contextlib
+import math
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from assets.base.errors import InputError
+from assets.base.user_code import build, name_of
+from assets.rig import Rig
+from envs.arms import Arms
+from envs.sim.world import ArmFault
+from envs.tasks.table import TaskChoice
+from twin.app import preflight
+from twin.app.options import RunOptions
+from twin.app.status import Status
+from twin.app.trace import Trace
+from twin.cameras.cameras import open_cameras
+from twin.control.cycle import Input, Observer
+from twin.control.events import Event
+from twin.control.loop import Loop
+from twin.inputs.scenario import ScenarioInput
+from twin.inputs.setup import InputSetup
+from twin.inputs.staging import StagedScenario
+from twin.inputs.table import INPUTS, InputChoice
+from twin.scenario.loader import Scenario, load_scenario
+from twin.solvers.table import SolverChoice, make_solvers
+from twin.view.messages import Gizmos, Page
+from twin.view.observer import View
+
+Closable = TypeVar("Closable", bound=Observer | Input)
+
+
+@dataclass(frozen=True)
+class OwnParts:
+    """A Python caller's objects, which take the place of the options of the same names."""
+
+    input: InputChoice | None = None
+    solver: SolverChoice | None = None
+    task: TaskChoice | None = None
+
+
+class Wired(NamedTuple):
+    loop: Loop
+    approach: Input | None  # The move to the start, which comes first.
+    source: Input
+    observers: list[Observer]  # Of the source's cycles alone.
+
+
+def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
+    """Fills in what the options imply, and refuses those that contradict each other."""
+    options = replace(
+        options,
+        input=name_of(own.input) if own.input else options.input,
+        solver=name_of(own.solver or options.solver or rig.solver),
+    )
+    simulated = options.backend == "sim"
+    if options.input is None:
+        if options.policy:
+            options = replace(options, input="policy")
+        elif options.scenario is not None:
+            options = replace(options, input="scenario" if simulated else None)
+        else:
+            options = replace(options, input=("gizmo" if options.view else "scenario") if simulated else "xr")
+    for wrong, message in (
+        (options.input is None, "--scenario: would move a real arm by itself; add --input scenario"),
+        (options.scenario is not None and options.input != "scenario", "--scenario: needs --input scenario"),
+        (options.policy and options.input != "policy", "--policy: needs --input policy"),
+        (simulated and options.host, "--host: is for a real arm; add --backend realman or franky"),
+        (not simulated and options.input in ("gizmo", "picker"), f"--input {options.input}: needs --backend sim"),
+        (options.duration is not None and not 0 < options.duration < math.inf, "--duration: give seconds above 0"),
+        (options.seed < 0, "--seed: give a number from 0 up"),
+    ):
+        if wrong:
+            raise InputError(message)
+    has_cameras = bool(rig.policy.image_keys) or any(camera.enabled for camera in rig.cameras.values())
+    return replace(
+        options,
+        view=options.view or options.input == "gizmo",
+        cameras=options.cameras or (options.input == "policy" and has_cameras),
+        task=options.task or ("tomato" if options.input == "picker" else None),
+    )
+
+
+def load_scenarios(options: RunOptions, rig: Rig) -> dict[str, Scenario]:
+    arms = rig.select(options.arm) if options.input == "scenario" else {}
+    found = {arm: load_scenario(options.scenario or rig.demo, rig, arm, options.frame) for arm in arms}
+    read = [Path(rig.source), *(path for each in found.values() for path in (each.path, each.motion_path) if path)]
+    if options.trace and options.trace.resolve() in map(Path.resolve, read):
+        raise InputError(f"{options.trace}: --trace: would overwrite a file of this run; choose another")
+    return found
+
+
+def open_arms(options: RunOptions, rig: Rig, own: OwnParts) -> Arms:
+    wall_clock = options.realtime or options.view or options.input not in ("scenario", "picker")
+    return Arms(options.backend, options.arm, rig, options.servo, options.host, wall_clock, own.task or options.task)
+
+
+def _player(scenarios: Mapping[str, Scenario], arms: Arms) -> ScenarioInput:
+    first, world = next(iter(scenarios.values())), arms.world
+    if not first.cues:
+        return ScenarioInput(scenarios)
+    if world is None:
+        raise InputError(f"{first.path}: steps: faults are staged in simulation only; use --backend sim")
+
+    def strike(fault: ArmFault | None) -> None:
+        """The first arm, so that with two the other shows that it stops as well."""
+        next(iter(world.arms.values())).fault = fault
+
+    return StagedScenario(scenarios, arms.rig.dt_s, strike)
+
+
+def _confirm(options: RunOptions, arms: Arms, source: Input) -> None:
+    """Asks unless a person drives the arm in a place that they described themselves."""
+    if not (source.operated and preflight.is_described(arms)):
+        scenario = options.scenario or arms.rig.demo
+        subjects = {"scenario": f"The scenario {scenario}", "policy": f"The policy at {options.policy}"}
+        preflight.confirm_motion(subjects.get(options.input or "", f"The {options.input} input"), arms, options.yes)
+
+
+def wire(
+    options: RunOptions, own: OwnParts, arms: Arms, scenarios: Mapping[str, Scenario], closing: contextlib.ExitStack
+) -> Wired:
+    """Everything that can be refused is opened before a real arm is connected."""
+
+    def opened(part: Closable) -> Closable:
+        closing.callback(part.close)
+        return part
+
+    rig, events = arms.rig, SimpleQueue[Event]()
+    solvers = make_solvers(arms, own.solver or options.solver)
+    player = _player(scenarios, arms) if scenarios else None
+    if not arms.hardware:
+        arms.reset({name: each.start_rad for name, each in scenarios.items()}, np.random.default_rng(options.seed))
+
+    cameras = opened(open_cameras(arms)) if options.cameras else None
+    rings = cameras.rings if cameras else {}
+    page = Page(str(options.input), options.view_port, takes=bool(options.record), gizmos=options.input == "gizmo")
+    view = opened(View(arms, page, events)) if options.view else None
+    setup = InputSetup(
+        rig=rig,
+        arms=arms.configs,
+        hardware=arms.hardware,
+        device=options.device,
+        policy=options.policy,
+        prompt=options.prompt,
+        yes=options.yes,
+        events=events,
+        rings=rings,
+        gizmos=view.gizmos if view else Gizmos(),
+        task_bodies=arms.world.task.bodies if arms.world and arms.world.task else (),
+    )
+    source: Input = opened(player or build("--input", own.input or options.input, INPUTS, Input, setup))
+    observers: list[Observer] = [cameras] if cameras else []
+    if options.record:
+        from twin.record.recorder import open_recorder  # HDF5 takes a tenth of a second to load.
+
+        observers.append(opened(open_recorder(options.record, arms, rings, source, options.prompt)))
+    if options.trace:
+        observers.append(opened(Trace(options.trace, max(len(each.robot.joints) for each in arms.configs.values()))))
+    if cameras:
+        cameras.await_frames()
+
+    if arms.hardware:
+        preflight.check_first_poses(rig, scenarios)
+        _confirm(options, arms, source)
+        arms.reset()
+    if arms.rig is not rig:  # An arm that is not driven was found somewhere else.
+        solvers = make_solvers(arms, own.solver or options.solver)
+    if isinstance(player, StagedScenario):
+        solvers = {name: player.staged(solver) for name, solver in solvers.items()}
+    approach = None
+    if arms.hardware and scenarios:
+        approach = preflight.ask_for_approach(arms, scenarios, options.move_to_start, options.yes)
+    status = opened(Status()) if sys.stderr.isatty() else None
+    return Wired(Loop(arms, solvers, events, [each for each in (view, status) if each]), approach, source, observers)

@@ -1,0 +1,25 @@
+"""What an operator can ask for, and the keys that ask for it."""
+
+import re
+from enum import StrEnum
+
+
+class Event(StrEnum):
+    """By key, controller button or the view."""
+
+    STOP = "stop"
+    TOGGLE_TAKE = "toggle_take"
+    DISCARD_TAKE = "discard_take"
+
+
+_KEY_EVENTS = {" ": Event.TOGGLE_TAKE, "d": Event.DISCARD_TAKE, "x": Event.STOP, "\x1b": Event.STOP}
+# Arrow and function keys begin with Esc and may end in a letter.
+_KEY_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[@-~]|O.)")
+
+
+def no_keys() -> str:
+    return ""
+
+
+def key_events(keys: str) -> list[Event]:
+    return [_KEY_EVENTS[key] for key in _KEY_SEQUENCE.sub("", keys).lower() if key in _KEY_EVENTS] if keys else []

@@ -1,0 +1,50 @@
+"""What an IK method must do. Ours and users' are alike."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from assets.base.schema import Array
+from assets.rig import ArmConfig, Rig
+from assets.robot import Impedance
+from assets.servo import Servo
+from envs.safety.causes import Limit
+from twin.control.cycle import ArmView
+
+
+@dataclass(frozen=True)
+class SolverSetup:
+    """What a solver is made with. Each arm gets a solver of its own."""
+
+    rig: Rig
+    arm: str
+    servo: Servo | None = None  # How the joints trail their commands, if that is known.
+    speed_scale: float = 1.0
+    others: tuple[str, ...] = ()  # The other arms that are driven.
+    springs: Impedance | None = None  # The torque law behind the servo, on a simulated arm that has one.
+
+    @property
+    def config(self) -> ArmConfig:
+        return self.rig.arm(self.arm)
+
+
+class Solution(NamedTuple):
+    joints_rad: Array
+    limits: tuple[Limit, ...] = ()  # What held the solve back, if the solver knows.
+
+
+class SolveError(RuntimeError):
+    """A solve gave no usable result, so the arm holds. Any other error from a solver stops the arms."""
+
+
+class Solver(ABC):
+    max_steps = 30  # A result further than this many cycles of joint speed from its origin is a failed solve.
+    from_measured = False  # That origin is the measured joints; otherwise the last command.
+
+    def reset(self, joints_rad: Array) -> None:  # noqa: B027
+        """Output was switched on, with the arm at these joints."""
+
+    @abstractmethod
+    def solve(self, target_pose: Array, arms: Mapping[str, ArmView]) -> Solution:
+        """The joint target for this cycle. `arms` holds every driven arm, each with valid feedback."""

@@ -1,0 +1,25 @@
+"""What an input is made with. It has no way to the arms: an input sees them in each `Tick`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+
+from assets.rig import ArmConfig, Rig
+from twin.cameras.ring import Ring
+from twin.control.events import Event
+from twin.view.messages import Gizmos
+
+
+@dataclass(frozen=True)
+class InputSetup:
+    rig: Rig
+    arms: Mapping[str, ArmConfig]  # The driven ones.
+    hardware: bool = False
+    device: str | None = None  # These four are the run's options of the same names.
+    policy: str | None = None
+    prompt: str = ""
+    yes: bool = False
+    events: SimpleQueue[Event] = field(default_factory=SimpleQueue)  # Any thread may put; the loop hands them on.
+    rings: Mapping[str, Ring] = field(default_factory=dict)  # The frames of each camera that runs.
+    gizmos: Gizmos = field(default_factory=Gizmos)  # As the view last reported them.
+    task_bodies: tuple[str, ...] = ()  # Those whose poses each tick has.
