@@ -1,19 +1,17 @@
 """A wall-clock control loop in a thread, for tests that play the operator."""
 
 import contextlib
-import importlib
 import json
 import threading
 import time
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
-from twin.app.options import RunOptions
-from twin.app.session import Session
-from twin.control.core import Core
+from envs.arms import Arms
+from tests.loops import make_loop
 from twin.control.cycle import State
-from twin.control.loop import cycles
+from twin.inputs.setup import InputSetup
+from twin.inputs.table import INPUTS
 
 
 def until(condition, seconds=30):
@@ -24,9 +22,9 @@ def until(condition, seconds=30):
     return found
 
 
-class Loop:
-    def __init__(self, env, source):
-        self.env, self.source, self.cycles = env, source, []
+class Running:
+    def __init__(self, arms, source):
+        self.arms, self.source, self.cycles = arms, source, []
 
     @property
     def arm(self):
@@ -34,7 +32,7 @@ class Loop:
 
     @property
     def stops(self):
-        return [stop.reason for stop in self.env.stops]
+        return [stop.reason for stop in self.arms.latch.history]
 
     @property
     def events(self):
@@ -72,19 +70,19 @@ class Loop:
 def running(name, device, backend="sim", host=None, settings=None, timeout_s=2):
     """The timeout is far above the default, so that a busy machine gives no stale stop."""
     rig = load_rig(overrides={"command_timeout_s": timeout_s, "arms": {"right": settings or {}}})
-    with contextlib.closing(ArmEnv(backend, rig=rig, host=host, realtime=True)) as env:
-        session = Session(RunOptions(input=name, device=device), rig, env.configs, env, wall_clock=True)
-        core = Core(env)
-        with contextlib.closing(importlib.import_module(f"twin.inputs.hand.{name}").open_input(session)) as source:
-            env.reset()
-            loop = Loop(env, source)
-            thread = threading.Thread(target=lambda: loop.cycles.extend(cycles(core, source, session.events)))
+    with contextlib.closing(Arms(backend, rig=rig, host=host, realtime=True)) as arms:
+        setup, done = InputSetup(rig, arms.configs, arms.hardware, device), threading.Event()
+        control = make_loop(arms, events=setup.events)
+        with contextlib.closing(INPUTS[name](setup)) as source:
+            arms.reset()
+            loop, cycles = Running(arms, source), takewhile(lambda _: not done.is_set(), control.run(source))
+            thread = threading.Thread(target=lambda: loop.cycles.extend(cycles))
             thread.start()
             try:
                 loop.wait(1)
                 yield loop
             finally:
-                source.finished = True
+                done.set()
                 thread.join()
 
 

@@ -40,7 +40,7 @@ class Studio:
         self.recorder = Recorder(
             folder, header, self.arms, self.rings, dt_s=1 / 30, wall_clock=wall_clock, operated=True, outcome=outcome
         )
-        self.writer_pid = self.recorder._writer._process.pid
+        self.writer_pid = self.recorder._writer.process.pid
         self._events = []
 
     def __enter__(self):
