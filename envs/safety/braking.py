@@ -17,6 +17,7 @@ class Braking:
         self._dt_s = dt_s
         self.change_rad_s = acceleration_rad_s2 * dt_s
         self._change_rad = self.change_rad_s * dt_s
+        self._half_per_rad_s2 = 0.5 / acceleration_rad_s2
 
     def cycles(self, velocity_rad_s: Array) -> Array:
         """How many steps follow before each joint is at rest."""
@@ -31,6 +32,11 @@ class Braking:
         mean_rad_s = velocity_rad_s - np.copysign(self.change_rad_s, velocity_rad_s) * (0.5 * steps + 0.5)
         distance_rad: Array = mean_rad_s * steps * self._dt_s
         return distance_rad
+
+    def reach_rad(self, velocity_rad_s: Array) -> Array:
+        """A quick bound: a step at this velocity and the braking after it go no further."""
+        reach_rad: Array = velocity_rad_s * (np.abs(velocity_rad_s) * self._half_per_rad_s2 + self._dt_s)
+        return reach_rad
 
     def slope_s(self, velocity_rad_s: Array) -> Array:
         """How much that distance grows with the velocity, smoothed over the steps."""

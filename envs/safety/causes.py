@@ -1,6 +1,6 @@
 """Why an arm was stopped, and what holds it back. Code tests the kind; the text is only for people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -58,8 +58,10 @@ class Limit(NamedTuple):
         return f"collision: {self.detail}" if self.kind is LimitKind.COLLISION else f"{self.detail} {self.kind}".strip()
 
 
-def by_kind(limits: Iterable[Limit]) -> tuple[Limit, ...]:
+def by_kind(limits: Sequence[Limit]) -> tuple[Limit, ...]:
     """Each once, in the order of `LimitKind`."""
+    if len(limits) < 2:
+        return tuple(limits)
     return tuple(sorted(dict.fromkeys(limits), key=lambda limit: _RANKS[limit.kind]))
 
 

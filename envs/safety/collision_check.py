@@ -52,7 +52,7 @@ class CollisionCheck:
         self._coasting = {name: self._speed(name, measured_rad[name]) for name in self._limiters.keys() - velocities}
         self._start_rad, self._measured_rad = self._sent_rad(0), self._model.stack(measured_rad)
         self._last_measured_rad = measured_rad
-        end_rad = self._end_rad(self._model.stack({**velocities, **self._coasting}))
+        end_rad = self._start_rad + self._braking.reach_rad(self._model.stack({**velocities, **self._coasting}))
         # On all paths, each joint stays between these.
         corners_rad = np.array([self._start_rad, self._measured_rad, end_rad, *map(self._sent_rad, self._ages)])
         return self._clearance.at_least_m(corners_rad, NEAR_M)

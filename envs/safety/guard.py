@@ -1,5 +1,6 @@
 """The guard: every limit that the user is shown, on every command, whatever made it."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from envs.safety.workspace import WorkspaceCheck
 class Guarded(NamedTuple):
     joints_rad: Array
     limits: tuple[Limit, ...]  # All that changed the target.
-    clear_by_m: float  # If the arms braked now, they would stay at least this far beyond the collision margins.
+    clear_by_m: float  # If the arms braked now, they would stay at least this far beyond the collision margins,
+    inside_by_m: float  # and this arm's TCP at least this far inside its workspace.
 
 
 class Guard:
@@ -45,18 +47,21 @@ class Guard:
             velocities[name], speeds = workspace.slowed(limiter.velocity_for(target_rad))
             limits[name] = faces + speeds + limiter.binding
 
-        clear_by_m = self._collisions.begin(velocities, measured_rad) if self._collisions else 0.0
-        if not self._plainly_safe(velocities, clear_by_m):
+        # Most cycles are far from everything, which cheap bounds prove.
+        obstacles_m = self._collisions.begin(velocities, measured_rad) if self._collisions else math.inf
+        faces_m = {name: self._workspaces[name].clear_by_m(velocity) for name, velocity in velocities.items()}
+        if not self._is_safe(velocities, obstacles_m, faces_m):
             velocities = self._held_back(velocities, limits)
         return {
-            name: Guarded(self._limiters[name].commit(velocity), by_kind(limits[name]), clear_by_m)
+            name: Guarded(self._limiters[name].commit(velocity), by_kind(limits[name]), obstacles_m, faces_m[name])
             for name, velocity in velocities.items()
         }
 
-    def _plainly_safe(self, velocities: Mapping[str, Array], clear_by_m: float) -> bool:
-        if any(self._workspaces[name].breach(velocity) for name, velocity in velocities.items()):
-            return False
-        return clear_by_m > 0 or self._collisions is None or self._collisions.is_clear(velocities)  # shortcut
+    def _is_safe(self, velocities: Mapping[str, Array], obstacles_m: float, faces_m: Mapping[str, float]) -> bool:
+        for name, velocity in velocities.items():
+            if faces_m[name] <= 0 and self._workspaces[name].breach(velocity):  # shortcut
+                return False
+        return obstacles_m > 0 or self._collisions is None or self._collisions.is_clear(velocities)  # shortcut
 
     def _held_back(self, wanted: Mapping[str, Array], limits: Mapping[str, list[Limit]]) -> dict[str, Array]:
         """From all arms braking, each in turn gets the velocity that it wants, or half the change, if that is safe."""

@@ -14,6 +14,7 @@ from envs.safety.limits import Window
 
 # A joint target is moved back by up to this much, so that the tool glides along a face. Further out, it stops there.
 MAX_PULL_M = 0.02
+PULL_WITHIN_M = 0.03  # Of a face, where the last command must be for that.
 GLIDE_M = 0.001  # How far inside the face it then glides.
 _PULL_DAMPING_M = 0.05
 _ROUNDING_M = 1e-10
@@ -42,10 +43,13 @@ class WorkspaceCheck:
         self._space, self._dt_s, self._kinematics = arm.workspace, dt_s, Kinematics(arm)
         self._max_shift_m, self._max_turn_rad = arm.workspace.step_limits(speed_scale, dt_s)
         self._lever_m = self._kinematics.levers_m()
+        self._known: tuple[list[float], list[float]] = [], []
 
     def _pose(self, joints_rad: Array) -> list[float]:
-        pose: list[float] = self._kinematics.tcp_pose(joints_rad).tolist()
-        return pose
+        # The joints that one cycle checks last are mostly those that the next starts from.
+        if (joints := joints_rad.tolist()) != self._known[0]:
+            self._known = joints, self._kinematics.tcp_pose(joints_rad).tolist()
+        return self._known[1]
 
     def begin(self, window: Window) -> None:
         self._window, self._last_pose = window, self._pose(window.position_rad)
@@ -53,11 +57,10 @@ class WorkspaceCheck:
 
     def pulled_in(self, target_rad: Array) -> tuple[Array, list[Limit]]:
         """The joint target with its TCP moved toward the workspace, and the faces that it was beyond."""
-        pose = self._pose(target_rad)
-        rooms_m = room_m(self._space, pose)
-        if min(rooms_m) >= GLIDE_M:  # shortcut
+        if min(self._last_room_m) > PULL_WITHIN_M:
             return target_rad, []
-        now_m, asked_m = np.array([self._last_room_m, rooms_m]).clip(max=1.0)
+        pose = self._pose(target_rad)
+        now_m, asked_m = np.array([self._last_room_m, room_m(self._space, pose)]).clip(max=1.0)
         beyond = asked_m < np.minimum(now_m, GLIDE_M) - _ROUNDING_M
         pulls_m = np.minimum(np.where(now_m < 0, now_m, GLIDE_M) - asked_m, MAX_PULL_M) * beyond
         if not beyond.any():
@@ -88,12 +91,14 @@ class WorkspaceCheck:
         kinds = zip((LimitKind.TCP_SPEED, LimitKind.TCP_TURN_RATE), shares, strict=True)
         return slow_rad_s + part * (velocity_rad_s - slow_rad_s), [Limit(kind) for kind, share in kinds if share > 1]
 
+    def clear_by_m(self, velocity_rad_s: Array) -> float:
+        """A distance from the faces that a step at this velocity and the braking after it keep; negative if unsure."""
+        travel_m: float = np.abs(self._window.braking.reach_rad(velocity_rad_s)).dot(self._lever_m)
+        return min(self._last_room_m) - travel_m
+
     def breach(self, velocity_rad_s: Array) -> Limit | None:
         """The face that the TCP would pass, in a step at this velocity or in the braking after it."""
         window, step_rad = self._window, velocity_rad_s * self._dt_s
-        travel_m = np.abs(step_rad + window.braking.distance_rad(velocity_rad_s)) @ self._lever_m
-        if travel_m < min(self._last_room_m):  # shortcut
-            return None
         cycles = np.arange(window.braking.cycles(velocity_rad_s).max() + 1)
         offsets_rad = step_rad + window.braking.distance_rad(velocity_rad_s, cycles)
         along_m = (np.abs(offsets_rad) @ self._lever_m).tolist()

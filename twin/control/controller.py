@@ -63,6 +63,7 @@ class ArmController:
             coasting=arm.coasting,
             healthy=arm.healthy,
             clear_by_m=arm.sent.clear_by_m if arm.sent else 0.0,
+            inside_by_m=arm.sent.inside_by_m if arm.sent else 0.0,
         )
 
     def follow(self, request: Request, tick: Tick, cycle: ArmCycle) -> Array:

@@ -55,7 +55,8 @@ class ArmView(NamedTuple):
     stop: Stop | None = None  # The last stop, until the next engage.
     coasting: bool = False  # Output is off, and it moves too fast to be engaged.
     healthy: bool = True  # It reports no fault now.
-    clear_by_m: float = 0.0  # If it braked now, it would stay at least this far beyond the collision margins.
+    clear_by_m: float = 0.0  # If it braked now, it would stay at least this far beyond the collision margins,
+    inside_by_m: float = 0.0  # and its TCP at least this far inside the workspace.
 
     @property
     def command_rad(self) -> Array:

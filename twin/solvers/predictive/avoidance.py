@@ -44,10 +44,12 @@ class Avoidance:
         self._closing = -np.expm1(-horizon.check_s / APPROACH_S)[:, None]
 
     def near(self, arms: Mapping[str, ArmView]) -> list[Near]:
-        resting_rad = arms[self._arm].window.resting_rad()
-        return self._faces(resting_rad) + self._obstacles(arms)
+        return self._faces(arms[self._arm]) + self._obstacles(arms)
 
-    def _faces(self, resting_rad: Array) -> list[Near]:
+    def _faces(self, arm: ArmView) -> list[Near]:
+        if arm.inside_by_m > NEAR_M:
+            return []
+        resting_rad = arm.window.resting_rad()
         pose = self._kinematics.tcp_pose(resting_rad).tolist()
         rooms_m = workspace.room_m(self._workspace, pose)
         if min(rooms_m) > NEAR_M:
