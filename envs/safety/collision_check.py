@@ -42,7 +42,7 @@ class CollisionCheck:
         self._lagging = {
             name: LaggingPath(servo, limiters[name], rig.dt_s, cycles, until_s)
             for name, servo in servos.items()
-            if lag_s > HARMLESS_LAG_S
+            if lag_s > HARMLESS_LAG_S  # shortcut
         }
         self._ages = range(1, max((path.pending for path in self._lagging.values()), default=0))
 

@@ -85,10 +85,12 @@ class BrakingWatch:
         if not feedback or now_s - feedback.time_s > timeout_s:
             return "it gives no feedback to show that it slowed" if self._was_moving else ""
         late = self._speed_rad_s(len(self._samples) - 1)
-        if late and late[0] < REST_RAD_S:
+        if late is None:
+            return None
+        if late[0] < REST_RAD_S:
             return ""
-        early = late and self._speed_rad_s(late[1])
-        if late and early and late[0] > SLOWING_RATIO * early[0]:
+        early = self._speed_rad_s(late[1])
+        if early and late[0] > SLOWING_RATIO * early[0]:
             return f"it ignored the slow stop and still moved at {math.degrees(late[0]):.0f} deg/s"
         return None
 
@@ -100,7 +102,7 @@ class WatchedArm(Arm):
         self.alarm = ""  # An arm that ignored a slow stop is not driven again on this connection.
         self.alarm_read = False
         self._envelope: ServoEnvelope | None = None
-        self._command_rad: Array | None = None
+        self._command_rad: Array = np.empty(0)  # The last one, once there is an envelope.
         self._following_s = self._moved_s = -math.inf
         self._braking: BrakingWatch | None = None
         self._lock = threading.Lock()
@@ -148,10 +150,7 @@ class WatchedArm(Arm):
                 self.driver.config.servo, self.driver.rig.dt_s, joints_rad, now_s, self._timeout_s
             )
             self._following_s = now_s
-        elif (
-            self._command_rad is not None
-            and np.abs(joints_rad - self._command_rad).max() > REST_RAD_S * self.driver.rig.dt_s
-        ):
+        elif np.abs(joints_rad - self._command_rad).max() > REST_RAD_S * self.driver.rig.dt_s:
             self._moved_s = now_s
         self._envelope.command(joints_rad, now_s)
         self._command_rad = joints_rad
