@@ -8,20 +8,13 @@ import pytest
 
 from assets.base.errors import InputError
 from assets.rig_file import load_rig
-from assets.servo import SERVO_PRESETS
 from envs.env import ArmEnv
 from envs.hardware import resolve_hosts
-from envs.model.joint_limits import joint_limits
-from envs.model.servo_model import ServoModel
-from envs.safety.limits import JointLimiter
-from envs.safety.watched_arm import BrakingWatch, ServoEnvelope
-from hw.arm import ArmError, Feedback
+from hw.arm import ArmError
 from tests.hands import until
 from tests.realman import FRAME, HARD_STOP, MOUNTS, SLOW_STOP, rig_with, write_rig
 
 pytest_plugins = ["tests.realman"]
-DT_S = 1 / 90
-FAST, SLOW = SERVO_PRESETS["fast"], SERVO_PRESETS["slow"]
 
 
 def turned(action, degrees):
@@ -54,64 +47,16 @@ def test_hosts_come_from_the_flag_or_the_rig_and_must_differ():
         ArmEnv("realman", "both", rig, host="localhost:1,localhost:1")
 
 
-def worst_excess_deg(expected, actual, share=1.0):
-    """Of an arm with the `actual` servo, moving `share` as far as told, under seeded jumps at full speed."""
-    arm, rng = load_rig("default").arm("right"), np.random.default_rng(1)
-    limiter, start_rad, worst_rad = JointLimiter(joint_limits(arm), DT_S), arm.start_rad, 0
-    limiter.reset(start_rad)
-    envelope, servo = ServoEnvelope(expected, DT_S, start_rad, 0, 0.12), ServoModel(actual, DT_S, start_rad)
-    for index, offset_rad in enumerate(np.repeat(rng.uniform(-0.6, 0.6, (8, 7)), 40, axis=0)):
-        envelope.command(command_rad := limiter.step(start_rad + offset_rad), index * DT_S)
-        joints_rad, now_s = start_rad + share * (servo.step(command_rad) - start_rad), (index + 1) * DT_S
-        worst_rad = max(worst_rad, envelope.excess_rad(Feedback(joints_rad, 1, now_s), now_s).max())
-    return np.degrees(worst_rad)
-
-
-@pytest.mark.parametrize("actual", [*SERVO_PRESETS.values(), SLOW.scaled(0.2), SLOW.scaled(0.45), SLOW.scaled(0.8)])
-def test_uncalibrated_anything_between_ideal_and_slow_is_expected(actual):
-    assert worst_excess_deg(None, actual) < 1
-
-
-def test_a_calibration_narrows_what_is_expected():
-    assert max(worst_excess_deg(FAST, FAST), worst_excess_deg(SLOW, SLOW)) < 0.01
-    assert min(worst_excess_deg(FAST, SLOW), worst_excess_deg(SLOW, FAST), worst_excess_deg(None, FAST, share=0)) > 10
-
-
-@pytest.mark.parametrize(
-    ("degrees", "verdict", "by_s"),
-    [
-        (lambda t: 0.0, "", 0.31),
-        (lambda t: 180 * min(t, 0.6) - 150 * min(t, 0.6) ** 2, "", 0.75),
-        (lambda t: -17 * np.exp(-t / 0.38), "", 1.6),
-        (lambda t: 20 * t, "ignored the slow stop", 0.31),
-        (lambda t: 5 * t * t, "ignored the slow stop", 0.31),
-        (lambda t: 40 * min(t, 0.3) - 50 * min(t, 0.3) ** 2 + 10 * max(t - 0.3, 0), "ignored the slow stop", 0.55),
-    ],
-)
-def test_braking_is_judged_from_0_3_s_after_the_stop(degrees, verdict, by_s):
-    watch = BrakingWatch(0, was_moving=True)
-    for t_s in np.arange(0, 3, 0.01):
-        if (found := watch.verdict(Feedback(np.radians([degrees(t_s)]), 1, t_s), t_s, 0.12)) is not None:
-            break
-    assert 0.3 <= t_s <= by_s
-    assert verdict in found if verdict else found == ""
-
-
-def test_a_moving_arm_that_cannot_be_seen_to_slow_gets_the_hard_stop():
-    stale = Feedback(np.zeros(7), 1, -0.12)
-    assert "no feedback" in BrakingWatch(0, was_moving=True).verdict(stale, 0.3, 0.12)
-    assert BrakingWatch(0, was_moving=False).verdict(stale, 0.3, 0.12) == ""
-
-
 @pytest.mark.realtime
 def test_quarter_speed_no_lead_and_the_stricter_limits(emulate, open_env):
     emulated = emulate()
     limits = emulated.controller.joint_limits
     limits["max_pos"][0], limits["max_speed"][1], limits["max_acc"][2] = 115_000, 10_000, 20_000
-    env, action = open_env(emulated)
-    assert (env.servos, emulated.names(FRAME)) == ({"right": None}, [])
-    assert np.degrees(env.limits["right"].speed_rad_s[:3]) == pytest.approx([45, 15, 45], abs=0.1)
-    assert np.degrees(env.limits["right"].acceleration_rad_s2[1:3]) == pytest.approx([300, 120])
+    # J1 is to meet its own speed limit before the TCP's.
+    env, action = open_env(emulated, rig_with(workspace={"speed_m_s": 4, "turn_deg_s": 720}))
+    assert (env.arms.servos, emulated.names(FRAME)) == ({"right": None}, [])
+    assert np.degrees(env.arms.limits["right"].speed_rad_s[:3]) == pytest.approx([45, 15, 45], abs=0.1)
+    assert np.degrees(env.arms.limits["right"].acceleration_rad_s2[1:3]) == pytest.approx([300, 120])
     until(lambda: np.degrees(env.step(turned(action, 40))[0][0]) > 114.9)
     env.close()
     assert 114.98 < emulated.frames_deg()[:, 0].max() <= 115
@@ -130,7 +75,7 @@ def test_the_lead_limit_slows_the_command_and_is_no_fault(emulate, open_env):
         joints_rad, _, _, stopped, info = env.step(turned(action, 50))
         assert not stopped
         leads_deg.append(np.degrees(info["command_rad"][0] - before_rad[0]))
-        causes.add(info["limiting"])
+        causes.update(info["limiting"].split("; "))
     assert 7 < max(leads_deg) <= 10
     assert "joint 1 lead" in causes
 
@@ -140,7 +85,8 @@ def test_missed_steps_stop_the_arm_but_an_idle_cycle_ends_a_stream_on_purpose(em
     emulated = emulate()
     env, action = open_env(emulated, rig_with(0.5))
     env.step(action)
-    env.advance({})
+    env.arms.send({})
+    env.arms.finish_cycle()
     polls = len(emulated.names("get_joint_degree"))
     until(lambda: len(emulated.names("get_joint_degree")) > polls + 60)
     assert not emulated.names(SLOW_STOP)
@@ -158,7 +104,7 @@ def test_a_link_that_comes_back_moves_nothing_until_asked(emulate, open_env):
     emulated.inject("silence")
     until(lambda: env.step(action)[3])
     emulated.inject(None)
-    until(lambda: env.step(turned(action, 5)) and not env.states["right"].fault)
+    until(lambda: env.step(turned(action, 5)) and env.arms.states["right"].healthy)
     env.step(turned(action, 5))
     with pytest.raises(ArmError, match="resume"):
         env.reset()

@@ -7,6 +7,7 @@ from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.model.joint_limits import joint_limits, stricter
 from envs.model.servo_model import ServoModel
+from envs.safety.causes import Limit, LimitKind, describe
 from envs.safety.limits import JointLimiter
 from tests.checks import assert_within_limits
 
@@ -30,7 +31,7 @@ def test_a_stream_inside_the_limits_passes_unchanged():
     targets = 0.5 * (1 - np.cos(3 * np.arange(1, 400) * DT))
     commands, limiter = follow(targets)
     assert commands[1:, 0] == pytest.approx(targets, abs=1e-12)
-    assert limiter.limiting == ""
+    assert limiter.binding == []
 
 
 @pytest.mark.parametrize("size", [0.001, 0.05, 2.0])
@@ -62,10 +63,10 @@ def test_a_joint_outside_its_range_stays_or_comes_back(side):
 def test_commands_stay_near_a_blocked_arm(side):
     limiter = JointLimiter(LIMITS, DT, max_lead_rad=0.1)
     for _ in range(60):
-        limiter.update_box(np.zeros(7))
+        limiter.update_window(np.zeros(7))
         assert np.abs(limiter.commit(limiter.velocity_for(np.full(7, side)))).max() <= 0.1
     assert limiter.position_rad == pytest.approx(side * 0.1)
-    assert limiter.limiting.endswith("lead")
+    assert {limit.kind for limit in limiter.binding} == {LimitKind.JOINT_LEAD}
 
 
 @pytest.mark.parametrize(("preset", "peak_deg_s"), [("fast", 90), ("slow", 15)])
@@ -73,7 +74,7 @@ def test_a_moving_arm_keeps_every_limit_under_late_feedback_and_a_halted_one_kee
     limiter, rng = JointLimiter(LIMITS, DT, np.radians(10)), np.random.default_rng(0)
     servo, joints, commands = ServoModel(SERVO_PRESETS[preset], DT, np.zeros(7)), [np.zeros(7)] * 2, [np.zeros(7)]
     for cycle in range(120):
-        limiter.update_box(measured := joints[-rng.integers(1, 3)])
+        limiter.update_window(measured := joints[-rng.integers(1, 3)])
         commands.append(limiter.commit(limiter.velocity_for(np.full(7, 2.2))))
         assert np.degrees(commands[-1] - measured).max() <= 10
         joints.append(servo.step(commands[-1]) if cycle < 60 else joints[-1])
@@ -84,7 +85,7 @@ def test_a_moving_arm_keeps_every_limit_under_late_feedback_and_a_halted_one_kee
 def test_a_command_far_from_the_arm_brakes_within_the_limit_when_it_is_heading_back():
     _, limiter = follow([3.0] * 30, max_lead_rad=0.1)
     before = limiter.velocity_rad_s
-    limiter.update_box(np.full(7, 2.0))
+    limiter.update_window(np.full(7, 2.0))
     assert limiter.velocity_for(np.zeros(7)) == pytest.approx(before - LIMITS.acceleration_rad_s2 * DT)
 
 
@@ -94,15 +95,35 @@ def test_a_command_far_from_the_arm_brakes_within_the_limit_when_it_is_heading_b
 )
 def test_it_says_what_limits(target, cycles, cause):
     _, limiter = follow([[0] * 6 + [target]] * cycles)
-    assert limiter.limiting.endswith(cause)
-    assert limiter.bound_by(limiter.high_rad_s if cause == "range" else limiter.velocity_rad_s) == (
-        f"joint 7 {cause}" if cause in ("speed", "range") else ""
+    assert [limit.kind for limit in limiter.binding] == [cause]
+    window = limiter.window
+    assert describe(
+        window.bound_by(window.box_rad_s[1] * np.eye(7)[6] if cause == "range" else window.velocity_rad_s)
+    ) == (f"joint 7 {cause}" if cause in ("speed", "range") else "")
+
+
+def test_every_joint_on_its_acceleration_limit_is_named():
+    _, limiter = follow([])
+    assert (
+        describe(limiter.window.bound_by(-limiter.window.box_rad_s[0] * [0, 1, 0, 1, 0, 0, 0]))
+        == "joint 2 acceleration; joint 4 acceleration"
     )
 
 
-def test_the_first_joint_on_its_acceleration_limit_is_named():
-    _, limiter = follow([])
-    assert limiter.bound_by(limiter.low_rad_s * [0, 1, 0, 1, 0, 0, 0]) == "joint 2 acceleration"
+def test_the_joint_that_misses_its_target_by_most_is_named_first():
+    _, limiter = follow([[0.1, 0, -0.3, 0, 0.2, 0, 0]])
+    assert [limit.detail for limit in limiter.binding] == ["joint 3", "joint 5", "joint 1"]
+
+
+def test_a_window_never_changes():
+    limiter = JointLimiter(LIMITS, DT, 0.1)
+    limiter.update_window(np.zeros(7))
+    window = limiter.window
+    arrays = [each for each in (*window, *window.limits) if isinstance(each, np.ndarray)]
+    before = np.vstack(arrays)
+    limiter.step(np.ones(7))
+    assert (np.vstack(arrays) == before).all()
+    assert not any(each.flags.writeable for each in arrays)
 
 
 def test_earlier_commands_are_recalled_as_far_back_as_the_start():
@@ -122,12 +143,12 @@ def test_the_stricter_limit_wins():
 @pytest.mark.parametrize("side", [1, -1])
 def test_an_invalid_target_brakes_to_where_the_limiter_said_it_would_rest(side):
     _, limiter = follow([2.0 * side] * 20)
-    resting_rad = limiter.resting_rad()
+    resting_rad = limiter.window.resting_rad()
     commands = np.array([limiter.position_rad, *(limiter.step(np.full(7, np.nan)) for _ in range(30))])
     assert commands[-1] == pytest.approx(resting_rad, abs=1e-4)
     assert_within_limits(commands, LIMITS)
     _, creeping = follow([1e-4 * side])
-    assert (creeping.resting_rad() == creeping.position_rad).all()
+    assert (creeping.window.resting_rad() == creeping.position_rad).all()
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -148,9 +169,9 @@ def test_the_lead_limit_credits_only_motion_toward_the_command():
         limiter = JointLimiter(LIMITS, DT, 0.1)
         limiter.reset(np.zeros(7))
         limiter.velocity_rad_s = np.full(7, command_rad_s)
-        limiter.update_box(np.full(7, -measured_step_rad))
-        limiter.update_box(np.zeros(7))
-        return limiter.cap_rad_s[1, 0]
+        limiter.update_window(np.full(7, -measured_step_rad))
+        limiter.update_window(np.zeros(7))
+        return limiter.window.cap_rad_s[1, 0]
 
     still = upward_cap_rad_s(0, 0)
     assert upward_cap_rad_s(0.02, 0) > still > upward_cap_rad_s(0, 1)
@@ -158,14 +179,16 @@ def test_the_lead_limit_credits_only_motion_toward_the_command():
 
 
 def test_outside_the_range_the_cause_is_the_range():
-    assert follow([9.0], LIMITS.upper_rad + 0.03)[1].cause(0, upward=True) == "joint 1 range"
+    assert follow([9.0], LIMITS.upper_rad + 0.03)[1].window.cause(0, upward=True) == Limit(
+        LimitKind.JOINT_RANGE, "joint 1"
+    )
 
 
 def test_without_a_lead_limit_the_measured_joints_do_not_matter():
     _, limiter = follow([1.0] * 5)
-    before = limiter.box_rad_s
-    limiter.update_box(np.full(7, -2.0))
-    assert (limiter.box_rad_s == before).all()
+    before = limiter.window.box_rad_s
+    limiter.update_window(np.full(7, -2.0))
+    assert (limiter.window.box_rad_s == before).all()
 
 
 @pytest.mark.parametrize("side", [1, -1])

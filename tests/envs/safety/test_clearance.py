@@ -6,8 +6,8 @@ from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.model.joint_limits import joint_limits
 from envs.safety.clearance import SIGHT_M, Clearance
+from envs.safety.collision_check import FINE_SPACING_M, CollisionCheck
 from envs.safety.collisions import CollisionModel
-from envs.safety.guard import FINE_SPACING_M, Guard
 from envs.safety.limits import JointLimiter
 
 
@@ -79,17 +79,18 @@ def test_a_survey_misses_no_pair_among_the_most_boxes():
 def test_the_corners_enclose_every_pose_that_the_guard_would_check(servo):
     rig, rng = load_rig("default"), np.random.default_rng(0)
     limiters = {name: JointLimiter(joint_limits(config), rig.dt_s) for name, config in rig.arms.items()}
-    guard = Guard(rig, limiters, dict.fromkeys(limiters, SERVO_PRESETS[servo]))
-    model = guard._model
+    check = CollisionCheck(rig, limiters, dict.fromkeys(limiters, SERVO_PRESETS[servo]))
+    asked = []
+    check._clearance.at_least_m = lambda corners, _: asked.append(corners)
     for _ in range(40):
         for limiter in limiters.values():
             target = rng.uniform(-1, 1, 7)
             for _ in range(rng.integers(1, 25)):
                 limiter.step(target)
         velocities = {name: rng.uniform(-3, 3, 7) * rng.choice([0.003, 0.03, 1]) for name in limiters}
-        start = guard._sent_rad(model, 0)
-        measured = start + rng.normal(size=14) * rng.choice([0, 0.1])
-        corners = guard._corners(model, velocities, start, measured)
-        poses = np.array(list(guard._path(model, velocities, start, measured, FINE_SPACING_M)))
+        offsets = rng.normal(size=(2, 7)) * rng.choice([0, 0.1])
+        measured = {name: limiters[name].position_rad + offset for name, offset in zip(limiters, offsets, strict=True)}
+        check.begin(velocities, measured)
+        corners, poses = asked.pop(), np.array(list(check._path(velocities, FINE_SPACING_M)))
         assert (poses >= corners.min(axis=0) - 1e-9).all()
         assert (poses <= corners.max(axis=0) + 1e-9).all()
