@@ -24,7 +24,8 @@ def test_the_default_rig_has_the_specified_tools_and_limits():
 def test_a_file_states_only_what_differs():
     rig = rig_from("arms:\n  right:\n    tool: {mass_kg: 1e0}\n    servo: slow\n  left:\n    tool: omnipic\n")
     right = rig.arm("right")
-    assert (right.tool.mass_kg, right.tool.tcp[2], right.servo) == (1.0, 0.16, SERVO_PRESETS["slow"])
+    assert (right.tool.mass_kg, right.tool.tcp[2], right.servo_preset) == (1.0, 0.16, "slow")
+    assert (right.servo, right.simulated_servo(None)) == (None, SERVO_PRESETS["slow"])
     assert rig.arm("left").tool == load_rig().arm("right").tool
     assert rig.stated("arms.right.tool.mass_kg")
     assert not rig.stated("arms.left.tool.mass_kg")

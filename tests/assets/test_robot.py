@@ -12,7 +12,7 @@ import pytest
 from assets.base.errors import InputError
 from assets.base.poses import to_matrix
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from envs.model.kinematics import Kinematics
 from tests.vendor import link_meshes
 from twin.app.options import RunOptions
@@ -112,7 +112,7 @@ def test_the_jacobian_matches_finite_differences():
 
 def test_a_rig_may_name_the_vendors_urdf_with_its_meshes(shared):
     rig = load_rig("default", {"arms": {"right": {"robot": {"urdf": str(shared / "reference/rm75-b/RM75-B.urdf")}}}})
-    assert ArmEnv(rig=rig).world.model.nmesh == 8
+    assert Arms(rig=rig).world.model.nmesh == 8
     assert run(RunOptions(duration=1.5), rig).arms["right"].position_max_mm < 3
 
 

@@ -18,15 +18,15 @@ from tests.recording import needs_egl
 def test_a_camera_shows_the_tomato_where_its_settings_project_it(arm, camera):
     env = ArmEnv(arm=arm, task="tomato")
     env.reset(seed=0)
-    model, data, settings = env.world.model, env.world.data, env.rig.cameras[camera]
-    frame = data.body(f"{arm}/{'tool' if camera == 'cam_wrist' else env.rig.arm(arm).robot.base_link}")
+    model, data, settings = env.arms.world.model, env.arms.world.data, env.arms.rig.cameras[camera]
+    frame = data.body(f"{arm}/{'tool' if camera == 'cam_wrist' else env.arms.rig.arm(arm).robot.base_link}")
     forward = np.subtract(settings.look_at_m, settings.position_m)
     right = np.cross(forward, settings.up)
     right, down, forward = (axis / np.linalg.norm(axis) for axis in (right, np.cross(forward, right), forward))
     point_m = settings.position_m + 0.15 * forward - 0.01 * right - 0.03 * down
     data.joint("tomato").qpos[:3] = frame.xpos + frame.xmat.reshape(3, 3) @ point_m
     mujoco.mj_forward(model, data)
-    with contextlib.closing(Renderer(model, env.rig, arm)) as renderer:
+    with contextlib.closing(Renderer(model, env.arms.rig, arm)) as renderer:
         rgb = renderer.render(data, camera)
     assert (rgb.shape, rgb.dtype) == ((480, 640, 3), np.uint8)
     red = np.argwhere(rgb[..., 0] > 3 * rgb[..., 1:].max(-1).astype(int) + 20)

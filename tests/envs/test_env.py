@@ -68,19 +68,20 @@ def test_a_tool_too_heavy_for_the_motors_pulls_the_arm_down():
     for mass_kg in (0.5, 20):
         env = ArmEnv(rig=load_rig("default", {"arms": {"right": {"tool": {"mass_kg": mass_kg}}}}))
         start, _ = env.reset()
-        height_m = env.world.tcp_pose("right")[2]
+        height_m = env.arms.world.tcp_pose("right")[2]
         hold(env, start, 90)
-        drops.append(height_m - env.world.tcp_pose("right")[2])
+        drops.append(height_m - env.arms.world.tcp_pose("right")[2])
     assert abs(drops[0]) < 1e-5
     assert drops[1] > 0.005
 
 
 def test_without_the_guards_collision_check_the_table_stops_the_tool():
-    env = ArmEnv(rig=load_rig("default", {"collisions": {"enabled": False}}))
+    sunk = {"workspace": {"min_m": [-1, -1, -1]}}
+    env = ArmEnv(rig=load_rig("default", {"collisions": {"enabled": False}, "arms": {"right": sunk}}))
     env.reset(options={"start_rad": {"right": np.radians([0, 40, 0, 70, 0, 70, 0])}})
     hold(env, np.append(np.radians([0, 65, 0, 60, 0, 55, 0]), 1), 120)
-    assert env.world.data.ncon > 0
-    assert env.world.tcp_pose("right")[2] > -0.02
+    assert env.arms.world.data.ncon > 0
+    assert env.arms.world.tcp_pose("right")[2] > -0.02
 
 
 @pytest.mark.parametrize("arm", ["left", "right"])
@@ -105,7 +106,7 @@ def test_a_stop_latches_until_resume_and_close_shares_it():
     assert hold(env, resting, 10)[0] == pytest.approx(resting, abs=1e-5)
     env.stop()
     env.close()
-    assert env.world.arms["right"].slow_stops == 2
+    assert env.arms.world.arms["right"].slow_stops == 2
     with pytest.raises(gymnasium.error.ResetNeeded):
         env.step(start)
 
@@ -133,7 +134,7 @@ def test_a_misshapen_action_stops_the_arm():
     env.reset()
     with pytest.raises(InputError, match=r"give \(8,\)"):
         env.step(np.zeros(7))
-    assert env.world.arms["right"].slow_stops == 1
+    assert env.arms.world.arms["right"].slow_stops == 1
 
 
 @pytest.mark.parametrize("options", [{"backend": "simm"}, {"servo": "fastt"}, {"arm": "middle"}, {"rig": "none"}])

@@ -7,7 +7,7 @@ import pytest
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
-from envs.hardware import make_driver
+from envs.hardware import DRIVERS
 from envs.model.joint_limits import joint_limits, stricter
 from envs.safety.limits import JointLimiter
 from envs.sim.world import World
@@ -81,7 +81,7 @@ class Real(Bench):
 
     def __init__(self, backend, rig, server, host):
         super().__init__(rig)
-        self.arm, self._server = make_driver(backend, rig, "right", host), server
+        self.arm, self._server = DRIVERS[backend](rig, "right", host), server
 
     def cycle(self):
         time.sleep(self.dt_s)

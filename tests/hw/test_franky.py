@@ -11,7 +11,7 @@ import pytest
 
 from assets.base.errors import InputError
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from envs.hardware import missing
 from hw.arm import ArmError
 from hw.franky.arm import FrankyArm, for_leader, range_margin_rad
@@ -47,7 +47,7 @@ def test_what_is_wrong_shows_before_anything_connects(rig, host, cause):
 
 
 def test_a_leader_gets_the_impedance_motion_unless_the_rig_chose():
-    led = for_leader(patient_rig({"servo": "fast"}))
+    led = for_leader(patient_rig({"servo": {"delay_s": 0.02, "lag_s": 0.01}}))
     assert (led.arm("right").franky.motion, led.arm("right").servo) == ("impedance", None)
     assert led.stated("arms.right.servo")
     assert for_leader(patient_rig({"franky": {"motion": "position"}})).arm("right").franky.motion == "position"
@@ -69,12 +69,12 @@ def test_braking_inside_the_margin_stays_under_the_speed_that_joint_2_may_have_n
 @realtime
 def test_a_scenario_runs_at_a_tenth_of_the_dynamics_and_the_server_stays_on_loopback(serve):
     server, host = serve("franky")
-    with contextlib.closing(ArmEnv("franky", rig=patient_rig(), host=host)) as env:
-        env.reset()
+    with contextlib.closing(Arms("franky", rig=patient_rig(), host=host)) as arms:
+        arms.reset()
         addresses = bound_addresses(server)
-        np.testing.assert_allclose(env.limits["right"].speed_rad_s, 0.8 * np.array([0.2175] * 4 + [0.261] * 3))
+        np.testing.assert_allclose(arms.limits["right"].speed_rad_s, 0.8 * np.array([0.2175] * 4 + [0.261] * 3))
         np.testing.assert_allclose(
-            env.limits["right"].acceleration_rad_s2, 0.08 * np.array([15, 7.5, 10, 12.5, 15, 20, 20])
+            arms.limits["right"].acceleration_rad_s2, 0.08 * np.array([15, 7.5, 10, 12.5, 15, 20, 20])
         )
     assert len(addresses) == 6
     assert {address[0] for address in addresses} == {127}
@@ -120,7 +120,7 @@ def test_a_fault_ends_the_run_and_is_named(serve, fault, right, cause):
     assert len(summary.stops) == 1
     if fault != "silence":  # Nothing was cleared behind the user's back.
         with pytest.raises(ArmError, match=cause):
-            ArmEnv("franky", rig=patient_rig(), host=host).reset()
+            Arms("franky", rig=patient_rig(), host=host).reset()
 
 
 @realtime

@@ -12,23 +12,22 @@ import pytest
 from assets.base.errors import RunError
 from assets.base.poses import pose_error
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from experiments.holds import bundled_holds, random_holds, within_tolerance
 from experiments.replay import replay
 from hw.emulators.camera import CameraServer
 from hw.openpi import serving
 from tests.franka import patient_rig
 from tests.gello import emulated_leader
+from tests.loops import make_loop
 from tests.recording import CAMERAS, needs_egl
 from twin.app.options import RunOptions
 from twin.app.runner import run
-from twin.control.core import Core
 from twin.control.cycle import Observer, State
 from twin.control.events import Event
-from twin.control.loop import cycles
 from twin.export import command as export
-from twin.inputs.gello import input as gello
 from twin.inputs.keyboard import KeyboardInput
+from twin.inputs.table import INPUTS
 from twin.scenario.loader import load_scenario
 from twin.solvers.table import make_solver
 
@@ -84,10 +83,10 @@ def test_the_demo_runs_with_no_other_argument(cli):
 
 
 def test_the_holds_pass():
-    env = ArmEnv(rig="fr3")
-    solver = make_solver("predictive", env, "right")
-    for hold in [*bundled_holds(env.rig, "right"), *random_holds(env.rig, "right", 5)]:
-        assert within_tolerance(replay(env, solver, hold.scenario).errors()[hold.checks]).all(), hold.scenario.path
+    arms = Arms(rig="fr3")
+    solver = make_solver("predictive", arms, "right")
+    for hold in [*bundled_holds(arms.rig, "right"), *random_holds(arms.rig, "right", 5)]:
+        assert within_tolerance(replay(arms, solver, hold.scenario).errors()[hold.checks]).all(), hold.scenario.path
 
 
 @pytest.mark.parametrize(
@@ -97,15 +96,15 @@ def test_the_holds_pass():
 )
 def test_a_jump_that_takes_all_the_acceleration_leaves_no_swing(by_m, servo):
     Path("jump.yaml").write_text(f"steps: [{{move: {{by_m: {by_m}, seconds: 0.05}}}}, {{hold: 4}}]")
-    env = ArmEnv(rig="fr3", servo=servo)
-    played = replay(env, make_solver("predictive", env, "right"), load_scenario("jump.yaml", env.rig, "right"))
+    arms = Arms(rig="fr3", servo=servo)
+    played = replay(arms, make_solver("predictive", arms, "right"), load_scenario("jump.yaml", arms.rig, "right"))
     assert np.ptp(played.tcp_poses[-70:, :3], axis=0).max() < 0.005
 
 
 def test_a_key_moves_the_tool_a_centimetre():
-    env, keys = ArmEnv(rig="fr3"), itertools.chain(["", "", "u"], itertools.repeat(""))
-    env.reset()
-    loop = cycles(Core(env), KeyboardInput(env.configs, env.rig.dt_s), read_keys=keys.__next__)
+    arms, keys = Arms(rig="fr3"), itertools.chain(["", "", "u"], itertools.repeat(""))
+    arms.reset()
+    loop = make_loop(arms, read_keys=keys.__next__).run(KeyboardInput(arms.configs, arms.rig.dt_s))
     first, *_, last = (cycle.arms["right"].tcp_pose for cycle in itertools.islice(loop, 90))
     np.testing.assert_allclose(last[:3] - first[:3], [0, 0, 0.01], atol=0.002)
 
@@ -137,8 +136,8 @@ def test_a_leader_drives_a_take_that_is_exported_with_four_features(drive, monke
         for _ in range(3):
             assert (yield).arms["right"].state is State.ACTIVE
 
-    open_input = gello.open_input
-    monkeypatch.setattr(gello, "open_input", lambda session: events.append(session.events) or open_input(session))
+    open_input = INPUTS["gello"]
+    monkeypatch.setitem(INPUTS, "gello", lambda setup: events.append(setup.events) or open_input(setup))
     with emulated_leader(load_rig("fr3")) as leader:
         drive(operate(leader), input="gello", device=leader.device, record=Path("takes"))
 

@@ -13,12 +13,11 @@ import pytest
 from assets.rig_file import load_rig
 from envs.model.joint_limits import joint_limits
 from tests.checks import assert_within_limits
-from twin.__main__ import COMMANDS
+from twin import __main__ as console
 from twin.app.options import RunOptions
 from twin.app.runner import run
 from twin.run import main
 from twin.scenario.loader import bundled_scenarios
-from twin.shell.cli import dispatch
 
 STOPS = {
     "stale_input": "stale input",
@@ -149,10 +148,10 @@ def test_bad_arguments_exit_with_2_and_one_line(args, message, capsys):
     assert Path("mine.yaml").read_text() == "steps: [hold: 1]"
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", console.COMMANDS)
 def test_every_subcommand_of_the_console_script_gives_its_help(name, capsys):
     with contextlib.suppress(SystemExit):
-        dispatch(COMMANDS, "twin", [name, "--help"])
+        console.main([name, "--help"])
     assert "usage" in capsys.readouterr().out
 
 

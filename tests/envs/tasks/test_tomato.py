@@ -4,7 +4,8 @@ import pytest
 from assets.base.errors import InputError
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
-from envs.tasks import make_task, tomato
+from envs.tasks import tomato
+from envs.tasks.table import make_task
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +21,10 @@ def test_the_seed_places_the_tomato(env):
     places_m = []
     for seed in (1, 2, 1):
         wait(env, env.reset(seed=seed)[0], 0.5)
-        places_m.append(env.world.task.position_m)
-        np.testing.assert_allclose(env.world.data.site("tomato").xpos, env.world.data.site("stem").xpos, atol=0.001)
+        places_m.append(env.arms.world.task.position_m)
+        np.testing.assert_allclose(
+            env.arms.world.data.site("tomato").xpos, env.arms.world.data.site("stem").xpos, atol=0.001
+        )
     np.testing.assert_array_equal(places_m[0], places_m[2])
     assert np.linalg.norm(places_m[0] - places_m[1]) > 0.01
     assert (np.abs(places_m - tomato.CENTER_M) < tomato.SPREAD_M + 0.001).all()
@@ -30,10 +33,10 @@ def test_the_seed_places_the_tomato(env):
 @pytest.mark.parametrize(("force_n", "holds"), [(3.5, True), (4.5, False)])
 def test_the_stem_lets_go_under_force_and_a_reset_mends_it(env, force_n, holds):
     action, _ = env.reset(seed=0)
-    task = env.world.task
+    task = env.arms.world.task
     hanging_m = task.position_m
     for share in np.linspace(0, 1, 45):
-        env.world.data.joint("tomato").qfrc_applied[0] = share * force_n
+        env.arms.world.data.joint("tomato").qfrc_applied[0] = share * force_n
         env.step(action)
     assert task.attached == holds
     if holds:
@@ -45,9 +48,9 @@ def test_the_stem_lets_go_under_force_and_a_reset_mends_it(env, force_n, holds):
 @pytest.mark.parametrize(("aside_m", "success"), [(0.0, True), (0.1, False)])
 def test_the_reward_is_for_a_tomato_at_rest_in_the_basket(env, aside_m, success):
     action, _ = env.reset(seed=0)
-    data = env.world.data
+    data = env.arms.world.data
     data.joint("tomato").qpos[:3] = data.body("basket").xpos + np.array([aside_m, 0, 0.08])
-    data.eq_active[env.world.model.equality("stem").id] = env.world.task.attached = False
+    data.eq_active[env.arms.world.model.equality("stem").id] = env.arms.world.task.attached = False
     outcomes = wait(env, action, 1)
     assert set(outcomes[:20]) == {(0.0, False)}
     assert outcomes[-1] == (float(success), success)

@@ -3,18 +3,23 @@ import sys
 import threading
 from pathlib import Path
 from queue import SimpleQueue
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from assets.base.errors import InputError, RunError
 from assets.rig_file import load_rig
+from envs.arms import Arms
 from tests.hands import until
+from tests.loops import make_loop
 from tests.realman import FRAME, MOUNTS, rig_with
-from twin.app import preflight, runner
+from twin.app import preflight, runner, wiring
 from twin.app.options import RunOptions
 from twin.control.events import Event
+from twin.inputs import moves
+from twin.inputs.hand.headset import HeadsetInput
+from twin.inputs.policy.input import PolicyInput
+from twin.inputs.scenario import ScenarioInput
 from twin.scenario.loader import load_scenario
 
 pytest_plugins = ["tests.realman"]
@@ -46,19 +51,19 @@ def test_everything_missing_is_listed_in_one_line(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("source", "stated", "asks"),
+    ("name", "source", "stated", "asks"),
     [
-        ("scenario", DESCRIBED, True),
-        ("policy", DESCRIBED, True),
-        ("xr", MOUNTS["right"], True),
-        ("xr", DESCRIBED, False),
+        ("scenario", ScenarioInput, DESCRIBED, True),
+        ("policy", PolicyInput, DESCRIBED, True),
+        ("xr", HeadsetInput, MOUNTS["right"], True),
+        ("xr", HeadsetInput, DESCRIBED, False),
     ],
 )
-def test_who_is_asked_to_confirm(answer, capsys, source, stated, asks):
-    rig = rig_with(host="localhost", **stated)
-    session = SimpleNamespace(options=RunOptions("realman", input=source), rig=rig, arms=rig.select("right"))
+def test_who_is_asked_to_confirm(answer, capsys, closing, name, source, stated, asks):
+    arms = Arms("realman", rig=rig_with(host="localhost", **stated))
+    closing.callback(arms.close)
     answer("yes\n")
-    preflight.confirm_run(session)
+    wiring._confirm(RunOptions("realman", input=name), arms, source)
     shown = capsys.readouterr().err
     assert ("Type yes" in shown) == asks
     assert all(part in shown for part in ("mount", "workspace", "45 deg/s", "no lead", "a table")) == asks
@@ -106,9 +111,11 @@ def test_move_to_start_shows_the_changes_and_moves_at_10_deg_s(emulate, answer, 
     emulated.assert_stopped_once()
 
 
-def approach(env, goal_deg, events):
-    session = SimpleNamespace(env=env, rig=env.rig, options=RunOptions(move_to_start=True, yes=True), events=events)
-    preflight.reach_start(session, {"right": np.radians(goal_deg)})
+def approach(arms, goal_deg, events):
+    now_rad = {"right": arms.states["right"].joints_rad}
+    list(
+        make_loop(arms, events=events).run(preflight.Approach({"right": np.radians(goal_deg)}, now_rad, arms.rig.dt_s))
+    )
 
 
 @pytest.mark.realtime
@@ -117,15 +124,15 @@ def test_move_to_start_can_be_stopped(emulate, open_env):
     env, _ = open_env(emulated)
     threading.Thread(target=lambda: until(lambda: emulated.names(FRAME)) and events.put(Event.STOP)).start()
     with pytest.raises(RunError, match="stop requested"):
-        approach(env, START_DEG + 30, events)
+        approach(env.arms, START_DEG + 30, events)
     emulated.assert_stopped_once()
 
 
 @pytest.mark.realtime
 def test_move_to_start_goes_through_the_guard(emulate, open_env, monkeypatch):
-    monkeypatch.setattr(preflight, "PATIENCE_S", 0.7)
+    monkeypatch.setattr(moves, "PATIENCE_S", 0.7)
     height_m = load_scenario("demo", rig_with(), "right").motion.poses[0, 2]
     shelf = {"name": "shelf", "pose": [0.4, -0.35, height_m - 0.09, 0, 0, 0, 1], "size_m": [0.4, 0.6, 0.1]}
     env, _ = open_env(emulate(), load_rig("default", {"command_timeout_s": 2, "collisions": {"boxes": [shelf]}}))
     with pytest.raises(RunError, match=r"short.*collision.*shelf"):
-        approach(env, START_DEG + np.array([0, 0, 0, 30, 0, 0, 0]), SimpleQueue())
+        approach(env.arms, START_DEG + np.array([0, 0, 0, 30, 0, 0, 0]), SimpleQueue())

@@ -8,7 +8,7 @@ import pytest
 
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS, Servo
-from envs.env import ArmEnv
+from envs.arms import Arms
 from tests.realman import write_rig
 from twin.app import runner
 from twin.app.options import RunOptions
@@ -19,7 +19,7 @@ pytest_plugins = ["tests.realman"]
 
 def saved():
     write_rig(right={"servo": "servo_right.yaml"})
-    return ArmEnv().servos["right"]
+    return Arms().servos["right"]
 
 
 def assert_recovered(found, true):
@@ -49,7 +49,9 @@ def test_a_trace_gives_each_joints_delay_and_lag_and_the_twin_takes_them(true):
 @pytest.mark.realtime
 def test_the_moves_are_small_and_recover_the_emulators_servo(emulate):
     """`fast` is left to the benchmark: 15% of its lag is 2 ms, which is a timing."""
-    write_rig(right={"servo": "ideal"})  # A wrong calibration must not get in the way of a new one.
+    write_rig(
+        right={"servo": SERVO_PRESETS["ideal"].model_dump(mode="json")}
+    )  # A wrong calibration must not get in the way of a new one.
     emulated = emulate(servo="slow")
     assert servo.main(["--host", emulated.host, "--yes"]) == 0
     assert_recovered(saved(), SERVO_PRESETS["slow"])

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from assets.base.poses import displace, pose_error
 from assets.rig import Workspace
-from envs.env import ArmEnv
-from twin.control.core import Core
-from twin.control.cycle import Request, State
-from twin.control.solver import Solver
+from envs.arms import Arms
+from envs.safety.causes import StopKind
+from tests.loops import make_loop
+from twin.control.cycle import Input, Request, State
+from twin.control.solver import Solution, SolveError, Solver
 from twin.control.tcp_limits import TcpLimiter
 from twin.solvers.table import make_solver
 from twin.tcp_env import TcpControl
@@ -18,63 +19,77 @@ from twin.tcp_env import TcpControl
 class Scripted(Solver):
     """Gives whatever `result` makes of the measured joints."""
 
-    calls = 0
+    calls, max_steps, from_measured = 0, 1, True
 
     def result(self, joints):
         return joints + 0.001
 
     def solve(self, target_pose, arms):
         self.calls += 1
-        return self.result(arms["right"].measured_rad)
+        return Solution(self.result(arms["right"].measured_rad))
 
 
-def spin(core, cycles, request=None):
-    found = []
-    for index in range(cycles):
-        views = core.views()
-        wanted = request or Request(True, pose=np.array([0.3, 0, 0.3, 0, 1, 0, 0]))
-        found.append(core.act(index / 90, views, dict.fromkeys(views, wanted))["right"])
-        core.env.finish_cycle()
-    return found
+class Reaching(Input):
+    def poll(self, tick):
+        return {"right": Request(True, pose=np.array([0.3, 0, 0.3, 0, 1, 0, 0]))}
+
+
+def spin(loop, cycles):
+    return [loop.step(Reaching(), index).arms["right"] for index in range(cycles)]
 
 
 def test_nothing_is_solved_or_sent_before_the_first_feedback():
-    env, solver = ArmEnv(), Scripted()
-    env.world.arms["right"].fault = "missing_feedback"
-    env.reset()
-    core = Core(env, {"right": solver})
-    assert [(cycle.state, cycle.command_rad) for cycle in spin(core, 5)] == [(State.WAITING, None)] * 5
+    arms, solver = Arms(), Scripted()
+    arms.world.arms["right"].fault = "missing_feedback"
+    arms.reset()
+    loop = make_loop(arms, solver)
+    assert [(cycle.state, cycle.command_rad) for cycle in spin(loop, 5)] == [(State.WAITING, None)] * 5
     assert solver.calls == 0
-    env.world.arms["right"].fault = None
-    assert spin(core, 2)[-1].command_rad == pytest.approx(env.configs["right"].start_rad, abs=0.001)
+    arms.world.arms["right"].fault = None
+    assert spin(loop, 2)[-1].command_rad == pytest.approx(arms.configs["right"].start_rad, abs=0.001)
 
 
 def explode(joints):
-    raise RuntimeError("QP failed")
+    raise SolveError("QP failed")
 
 
-@pytest.mark.parametrize(
-    "result", [explode, lambda q: q[:6], lambda q: q * np.nan, lambda q: q + 0.04, lambda q: q - 0.04, lambda q: None]
-)
+@pytest.mark.parametrize("result", [explode, lambda q: q * np.nan, lambda q: q + 0.04, lambda q: q - 0.04])
 def test_a_failed_or_invalid_solve_holds_and_recovers_with_few_log_lines(result, caplog):
-    env, solver = ArmEnv(), Scripted()
-    env.reset()
-    core = Core(env, {"right": solver})
-    good = spin(core, 5)[-1].raw_target_rad
+    arms, solver = Arms(), Scripted()
+    arms.reset()
+    loop = make_loop(arms, solver)
+    good = spin(loop, 5)[-1].raw_target_rad
     solver.result = result
-    held = spin(core, 200)
+    held = spin(loop, 200)
     assert all(cycle.state is State.HOLDING and (cycle.raw_target_rad == good).all() for cycle in held)
     assert held[-1].command_rad == pytest.approx(good)
     assert len(caplog.records) == 2
     del solver.result
-    assert spin(core, 1)[0].state is State.ACTIVE
-    assert not env.stops
+    assert spin(loop, 1)[0].state is State.ACTIVE
+    assert not arms.latch.history
+
+
+@pytest.mark.parametrize(
+    ("result", "error"), [(lambda q: q[99], IndexError), (lambda q: q[:6], TypeError), (lambda q: None, TypeError)]
+)
+def test_a_mistake_in_a_solver_stops_the_arm_once_and_passes_on(result, error):
+    arms, solver = Arms(), Scripted()
+    arms.reset()
+    loop = make_loop(arms, solver)
+    spin(loop, 5)
+    solver.result = result
+    with pytest.raises(error):
+        spin(loop, 1)
+    assert [stop.kind for stop in arms.latch.history] == [StopKind.ENDED]
+    del solver.result
+    assert all(cycle.command_rad is None for cycle in spin(loop, 5))
+    assert arms.world.arms["right"].slow_stops == 1
 
 
 def test_a_solve_past_a_position_limit_is_invalid():
-    env, solver = ArmEnv(), Scripted()
-    env.reset(options={"start_rad": {"right": np.radians([177.99, 20, 0, 80, 0, 60, 0])}})
-    assert spin(Core(env, {"right": solver}), 1)[0].state is State.HOLDING
+    arms, solver = Arms(), Scripted()
+    arms.reset({"right": np.radians([177.99, 20, 0, 80, 0, 60, 0])})
+    assert spin(make_loop(arms, solver), 1)[0].state is State.HOLDING
 
 
 @pytest.mark.parametrize("method", ["predictive", "single-step"])
@@ -89,12 +104,12 @@ def test_one_placo_solve_per_cycle(method):
             self.calls += 1
             return self.inner.solve(*args)
 
-    env = ArmEnv()
-    env.reset()
-    solver = make_solver(method, env, "right")
-    owner, key = (solver, "_problem") if method == "predictive" else (solver.model, "solver")
+    arms = Arms()
+    arms.reset()
+    solver = make_solver(method, arms, "right")
+    owner, key = (solver._problem, "placo") if method == "predictive" else (solver.model, "solver")
     setattr(owner, key, counter := Counting(getattr(owner, key)))
-    spin(Core(env, {"right": solver}), 20)
+    spin(make_loop(arms, solver), 20)
     assert counter.calls == 20
 
 
@@ -109,7 +124,7 @@ def test_targets_stay_in_the_workspace_and_under_the_speed_limits(goals):
     path = [pose]
     for position, turn in goals:
         goal = displace(np.array([*position, 0, 0, 0, 1]), np.array([0, 0, 0, *turn]))
-        path += [limiter.step(goal) for _ in range(80)]
+        path += [limiter.step(goal)[0] for _ in range(80)]
     path = np.array(path)
     shifts_m, turns_rad = pose_error(path[1:], path[:-1])
     assert ((path[:, :3] >= space.min_m) & (path[:, :3] <= space.max_m)).all()
@@ -123,9 +138,9 @@ def test_a_target_slides_round_the_base_and_one_that_starts_outside_is_not_pulle
     limiter = TcpLimiter(Workspace(), 1 / 90)
     limiter.reset(np.array([0.3, 0.02, 0.3, 0, 0, 0, 1]))
     goal = np.array([-0.25, 0.02, 0.3, 0, 0, 0, 1])
-    assert [limiter.step(goal) for _ in range(200)][-1] == pytest.approx(goal)
+    assert [limiter.step(goal)[0] for _ in range(200)][-1] == pytest.approx(goal)
     limiter.reset(outside := np.array([0.01, 0, 1.2, 0, 0, 0, 1]))
-    assert (limiter.step(outside) == outside).all()
+    assert (limiter.step(outside)[0] == outside).all()
 
 
 def test_the_tcp_wrapper_reaches_a_pose_and_a_bad_one_truncates():
@@ -141,6 +156,6 @@ def test_the_tcp_wrapper_reaches_a_pose_and_a_bad_one_truncates():
     assert env.step(action)[4]["stop_reason"] == "bad quaternion"
     env.unwrapped.resume()
     assert [env.step(action) for _ in range(3)][-1][3] is False
-    assert env.unwrapped.states["left"].sent_rad is not None
+    assert env.unwrapped.arms.states["left"].sent is not None
     env.reset()
     assert not env.step(action)[3]

@@ -1,4 +1,4 @@
-"""The leader's samples through the real core and env, on simulated time."""
+"""The leader's samples through the real loop and arms, on simulated time."""
 
 import math
 
@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from envs.model.joint_limits import joint_limits
 from hw.dynamixel import RAD_PER_PULSE
 from hw.gello import Assembly, Sample
 from tests.gello import SKEWED, rig_with
-from twin.control.core import Core
+from tests.loops import make_loop
 from twin.control.cycle import Input, State
-from twin.control.loop import cycles
 from twin.inputs.gello.follow import Follower, Tracker
 
 SAMPLE_S = 0.025
@@ -25,12 +24,12 @@ class Bench(Input):
 
     def __init__(self, rig=None, unasked_s=math.inf, away_rad=0.0):
         rig = rig or rig_with(**SKEWED)
-        self.env, self.assembly = ArmEnv(rig=rig), Assembly(rig, "right")
-        self.env.reset()
-        self.start_rad, self.limits = rig.arm("right").start_rad, self.env.limits["right"]
+        self.arms, self.assembly = Arms(rig=rig), Assembly(rig, "right")
+        self.arms.reset()
+        self.start_rad, self.limits = rig.arm("right").start_rad, self.arms.limits["right"]
         self.joints_rad, self.opening, self.keys, self.sampled_s = self.start_rad + away_rad, 1.0, [], 0.0
         self.follower = Follower(rig, "right", self.assembly, unasked_s)
-        self.cycles = cycles(Core(self.env), self, read_keys=lambda: self.keys.pop() if self.keys else "")
+        self.cycles = make_loop(self.arms, read_keys=lambda: self.keys.pop() if self.keys else "").run(self)
 
     def poll(self, tick):
         samples = []
@@ -40,7 +39,7 @@ class Bench(Input):
                 joints_rad = self.joints_rad - self.speed_rad_s * (tick.now_s - self.sampled_s)
                 pulses = np.round(self.assembly.raw_rad(joints_rad, self.opening) / RAD_PER_PULSE)
                 samples.append(Sample(pulses * RAD_PER_PULSE, self.sampled_s))
-        return {"right": self.follower.request(tick, self.limits, samples, "")}
+        return {"right": self.follower.request(tick, samples, "")}
 
     def run(self, seconds, speed_rad_s=0.0):
         """The commands that were sent."""
@@ -126,7 +125,7 @@ def test_one_key_stops_it_until_enter_and_then_it_approaches_again(before_s):
     bench.run(before_s)
     bench.keys = ["x"]
     assert not len(bench.run(1, AWAY_RAD / 2))
-    assert len(bench.env.stops) == 1
+    assert len(bench.arms.latch.history) == 1
     bench.keys = ["\n"]
     commands = bench.run(4)
     assert max(peak(commands, 1) / bench.limits.speed_rad_s) <= 0.201
@@ -143,7 +142,7 @@ def test_a_lost_leader_gives_one_stop_and_its_return_moves_nothing(jump_rad, rea
     assert all(command == pytest.approx(held_rad) for command in commands)
     bench.joints_rad = bench.start_rad + AWAY_RAD
     assert not len(bench.run(1))
-    assert [reason in stop.reason for stop in bench.env.stops] == [True]
+    assert [reason in stop.reason for stop in bench.arms.latch.history] == [True]
     assert bench.arm.state is State.READY
 
 

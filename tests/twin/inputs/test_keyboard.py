@@ -12,20 +12,19 @@ import pytest
 
 from assets.base.poses import difference
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from tests.hands import until
-from twin.control.core import Core
-from twin.control.loop import cycles
+from tests.loops import make_loop
 from twin.inputs.keyboard import KeyboardInput
 
 
 def jog(typed, seconds, arm="right", servo=None, settings=None):
     """Flat out. `typed` maps a cycle's number to its keys."""
-    env = ArmEnv(arm=arm, rig=load_rig(overrides={"arms": {"right": settings or {}}}), servo=servo)
-    env.reset()
+    arms = Arms(arm=arm, rig=load_rig(overrides={"arms": {"right": settings or {}}}), servo=servo)
+    arms.reset()
     keys = (typed.get(index, "") for index in itertools.count())
-    loop = cycles(Core(env), KeyboardInput(env.configs, env.rig.dt_s), read_keys=keys.__next__)
-    return list(itertools.islice(loop, round(seconds * 90))), [stop.reason for stop in env.stops]
+    loop = make_loop(arms, read_keys=keys.__next__).run(KeyboardInput(arms.configs, arms.rig.dt_s))
+    return list(itertools.islice(loop, round(seconds * 90))), [stop.reason for stop in arms.latch.history]
 
 
 def held(key, start_s, end_s):

@@ -4,7 +4,7 @@ import pytest
 from assets.base.poses import displace, pose_error
 from assets.rig_file import load_rig
 from envs.model.kinematics import Kinematics
-from twin.control.solver import SolveError
+from twin.control.solver import SolveError, SolverSetup
 from twin.solvers.iteration import Iteration
 from twin.solvers.iterative import IterativeSolver
 
@@ -18,7 +18,7 @@ FAR = displace(POSE, np.array([0.9, 0, 0.3, 0, 0, 0]))
 
 
 def solver(**qp):
-    return IterativeSolver(load_rig("default", {"arms": {"right": {"qp": qp}}}), "right")
+    return IterativeSolver(SolverSetup(load_rig("default", {"arms": {"right": {"qp": qp}}}), "right"))
 
 
 def bent(**degrees):

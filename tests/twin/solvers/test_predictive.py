@@ -7,7 +7,7 @@ import pytest
 from assets.base.poses import displace, interpolate, pose_error
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
-from envs.env import ArmEnv
+from envs.arms import Arms
 from envs.model.kinematics import Kinematics
 from experiments.benchmark.stops import measure_stops
 from experiments.hand_motions import hand_motions
@@ -16,6 +16,7 @@ from experiments.replay import replay
 from tests.checks import assert_within_limits
 from twin.app.options import RunOptions
 from twin.app.runner import run as run_twin
+from twin.control.solver import SolverSetup
 from twin.scenario.loader import Scenario, load_scenario
 from twin.scenario.motion import Motion
 from twin.scenario.script import smooth_progress
@@ -28,10 +29,9 @@ DOWN = np.radians([0, 25, 0, 80, 0, 75, 0])
 
 
 def play(scenario, servo="fast", rig=RIG, model="true"):
-    env = ArmEnv(rig=rig, servo=servo)
-    return replay(
-        env, PredictiveSolver(rig, "right", ["right"], env.servos["right"] if model == "true" else model), scenario
-    )
+    arms = Arms(rig=rig, servo=servo)
+    setup = SolverSetup(rig, "right", arms.servos["right"] if model == "true" else model)
+    return replay(arms, PredictiveSolver(setup), scenario)
 
 
 def through(start_rad, *legs):
@@ -56,7 +56,7 @@ def test_recorded_human_motion_is_followed_closely_and_inside_the_limits(shared)
     )
     assert (len(runs), position_mm < 2.2, orientation_deg < 0.48) == (10, True, True)
     for run in runs:
-        assert_within_limits(run.commands_rad, ArmEnv().limits["right"])
+        assert_within_limits(run.commands_rad, Arms().limits["right"])
 
 
 def test_commands_do_not_depend_on_later_targets_and_come_to_rest():
@@ -71,10 +71,10 @@ def test_commands_do_not_depend_on_later_targets_and_come_to_rest():
 
 @pytest.mark.parametrize(("servo", "smooth_mm", "abrupt_mm"), [("ideal", 3, 10), ("fast", 3, 10), ("slow", 15, 15)])
 def test_overshoot(servo, smooth_mm, abrupt_mm):
-    env = ArmEnv(servo=servo)
-    solver = make_solver("predictive", env, "right")
-    assert measure_stops(env, solver, smooth=True).overshoot_mm <= smooth_mm
-    assert measure_stops(env, solver, smooth=False).overshoot_mm <= abrupt_mm
+    arms = Arms(servo=servo)
+    solver = make_solver("predictive", arms, "right")
+    assert measure_stops(arms, solver, smooth=True).overshoot_mm <= smooth_mm
+    assert measure_stops(arms, solver, smooth=False).overshoot_mm <= abrupt_mm
 
 
 def test_most_holds_are_met_on_the_slow_servo():
@@ -157,10 +157,10 @@ def test_the_spare_joint_moves_away_from_a_limit():
 
 
 def test_a_steady_offset_in_the_drives_is_corrected():
-    env = ArmEnv()
-    arm = env.world.arms["right"]
+    arms = Arms()
+    arm = arms.world.arms["right"]
     send = arm.send
     arm.send = lambda joints: send(joints + np.radians(0.3))
-    run = replay(env, make_solver("predictive", env, "right"), through(DOWN, (np.zeros(6), 0.1, 8)))
+    run = replay(arms, make_solver("predictive", arms, "right"), through(DOWN, (np.zeros(6), 0.1, 8)))
     assert run.errors()[20, 0] > 2
     assert pose_error(run.tcp_poses[-1], run.targets[-1])[0] < 5e-4

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import viser
 
-from assets.base.poses import compose, displace, pose_error
+from assets.base.poses import compose, displace, gap, pose_error
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from envs.model.kinematics import Kinematics
-from twin.app.options import RunOptions
+from envs.safety.causes import Stop, StopKind
 from twin.control.cycle import ArmCycle, Cycle, State
-from twin.view.messages import Setup
+from twin.view.messages import Page, Setup
 from twin.view.panel import Panel
 from twin.view.scene import Scene, workspace_lines_m
 
@@ -24,8 +24,8 @@ def server():
     server.stop()
 
 
-def setup_of(env):
-    return Setup(RunOptions(), env.rig, env.servos, env.world.model, env.world.data.qpos)
+def setup_of(arms):
+    return Setup(Page("scenario"), arms.backend, arms.rig, arms.servos, arms.world.model, arms.world.data.qpos)
 
 
 def drawn(server, name):
@@ -35,12 +35,12 @@ def drawn(server, name):
 
 @pytest.mark.parametrize("base", ["default", "fr3"])
 def test_a_real_arm_is_drawn_from_its_measured_joints(server, base):
-    env = ArmEnv(rig=base)
-    config, model = env.rig.arm("right"), env.world.model
+    arms = Arms(rig=base)
+    config, model = arms.rig.arm("right"), arms.world.model
     joints_rad = config.start_rad + 0.3
     tcp_pose = Kinematics(config).tcp_pose(joints_rad)
     target_pose = displace(tcp_pose, np.full(6, 0.05))
-    scene = Scene(server, setup_of(env))
+    scene = Scene(server, setup_of(arms))
     scene.show(Cycle(0, 0, 0, {"right": ArmCycle(State.ACTIVE, joints_rad, 0.5, tcp_pose, target_pose=target_pose)}))
     tool, jaw_a, jaw_b = (drawn(server, f"/bodies/{model.body(f'right/{n}').id}") for n in ("tool", "jaw_a", "jaw_b"))
     assert pose_error(tool, compose(config.mount, tcp_pose)) == pytest.approx((0, 0), abs=1e-5)
@@ -51,11 +51,11 @@ def test_a_real_arm_is_drawn_from_its_measured_joints(server, base):
 
 
 def test_a_tasks_objects_move_with_the_simulation(server):
-    env = ArmEnv(task="tomato")
-    scene = Scene(server, setup_of(env))
-    env.reset(seed=3)
-    scene.show(Cycle(0, 0, 0, {}, world_qpos=env.world.data.qpos))
-    tomato = env.world.data.body("tomato")
+    arms = Arms(task="tomato")
+    scene = Scene(server, setup_of(arms))
+    arms.reset(rng=np.random.default_rng(3))
+    scene.show(Cycle(0, 0, 0, {}, world_qpos=arms.world.data.qpos))
+    tomato = arms.world.data.body("tomato")
     assert drawn(server, f"/bodies/{tomato.id}")[:3] == pytest.approx(tomato.xpos)
 
 
@@ -67,9 +67,10 @@ def test_the_workspace_lines_are_the_rigs_limits():
 
 
 def test_field_report_8_the_panel_shows_each_stages_latency_and_text_stays_text(server):
-    panel, pose = Panel(server.gui, setup_of(ArmEnv()), print), np.eye(7)[6]
-    arm = ArmCycle(State.STOPPED, None, 1, pose, stop_reason="box '<img src=x>'")
+    panel, pose = Panel(server.gui, setup_of(Arms()), print), np.eye(7)[6]
+    arm = ArmCycle(State.STOPPED, None, 1, pose, stop=Stop(StopKind.FAULT, "right", "box '<img src=x>'"))
     arm = dataclasses.replace(arm, target_pose=displace(pose, np.array([0, 0.012, 0, 0, 0, np.radians(3)])))
+    arm.error = gap(arm.target_pose, pose)
     arm.input_age_s, arm.feedback_age_s, arm.solve_s = 0.021, 0.004, 0.0003
     for index in range(3):
         panel.add_cycle(Cycle(index, 0, 0, {"right": arm}, sent_after_s=0.0009, late_cycles=1))

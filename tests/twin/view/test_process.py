@@ -57,7 +57,7 @@ def page(url):
 def pids(monkeypatch):
     """Of the workers that the test's run starts."""
     started, start = [], Worker.__init__
-    monkeypatch.setattr(Worker, "__init__", lambda self, *args: start(self, *args) or started.append(self._process.pid))
+    monkeypatch.setattr(Worker, "__init__", lambda self, *args: start(self, *args) or started.append(self.process.pid))
     return started
 
 

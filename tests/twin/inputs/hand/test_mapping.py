@@ -9,7 +9,7 @@ import pytest
 from assets.base.errors import InputError
 from assets.base.poses import difference, displace
 from assets.rig_file import load_rig
-from envs.env import ArmEnv
+from envs.arms import Arms
 from experiments.bench_hands import REST, play
 from hw.xr import Controller, Lost, Sample
 from twin.control.cycle import State
@@ -30,15 +30,15 @@ def ramp(t, start=0.2, seconds=0.6):
 
 def drive(script, seconds, arm="right", settings=None, start_rad=None, stale=False, rate_hz=90):
     """`script(t)` gives the right hand, a dict of hands, a packet, or None."""
-    env = ArmEnv(arm=arm, rig=load_rig(overrides={"arms": {"right": settings or {}}}))
-    env.reset(options={"start_rad": start_rad or {}})
+    arms = Arms(arm=arm, rig=load_rig(overrides={"arms": {"right": settings or {}}}))
+    arms.reset(start_rad)
     packets = []
     for t in np.arange(seconds * rate_hz) / rate_hz:
         found = script(t)
         found = {"right": found} if isinstance(found, Controller) else found
         if found is not None:
             packets.append((t, Sample(t, t, found) if isinstance(found, dict) else found))
-    return play(env, packets, seconds, stale), [stop.reason for stop in env.stops]
+    return play(arms, packets, seconds, stale), [stop.reason for stop in arms.latch.history]
 
 
 def moved(cycles, arm="right"):
@@ -164,12 +164,12 @@ def test_a_gap_shorter_than_the_timeout_is_bridged():
 
 
 def test_a_backlog_is_not_replayed():
-    env = ArmEnv()
-    env.reset()
+    arms = Arms()
+    arms.reset()
     # The network stalls from 0.5 s to 1.7 s, and then delivers everything, with a fresh grip and a button in it.
     arrivals = [(max(t, 1.7) if t > 0.5 else t, t) for t in np.arange(200) / 90]
     packets = [(at, Sample(at, t, {"right": rising(2 * t, secondary=0.8 < t < 0.9)})) for at, t in arrivals]
-    cycles = play(env, packets, 2.1)
+    cycles = play(arms, packets, 2.1)
     assert len(commanded(cycles)) == 1
     assert not any(cycle.events for cycle in cycles)
 
@@ -212,14 +212,14 @@ def test_field_report_7_odd_first_samples_and_a_grip_held_from_the_start_engage_
 
 
 def test_field_report_7_a_hand_that_pulls_the_tool_into_the_arm_makes_no_contact():
-    env = ArmEnv(rig=load_rig(overrides={"arms": {"right": {"workspace": {"cylinder_radius_m": 0}}}}))
-    env.reset()
-    x, y, z = env.world.tcp_pose("right")[:3] - [0, 0, 0.15]
+    arms = Arms(rig=load_rig(overrides={"arms": {"right": {"workspace": {"cylinder_radius_m": 0}}}}))
+    arms.reset()
+    x, y, z = arms.world.tcp_pose("right")[:3] - [0, 0, 0.15]
     inward = np.array([y, -z, x, 0, 0, 0])
     packets = [
         (t, Sample(t, t, {"right": hand(inward * ramp(t, 0.2, 1.5), grip=t > 0.1)})) for t in np.arange(270) / 90
     ]
-    cycles = play(env, packets, 3, False)
+    cycles = play(arms, packets, 3, False)
     assert np.linalg.norm(moved(cycles)[:3]) > 0.1
     assert any("collision" in cycle.arms["right"].limiting for cycle in cycles)
     assert min(math.hypot(*cycle.arms["right"].tcp_pose[:2]) for cycle in cycles) > 0.06  # The base's radius.
@@ -227,13 +227,13 @@ def test_field_report_7_a_hand_that_pulls_the_tool_into_the_arm_makes_no_contact
 
 def test_field_report_8_a_sample_is_in_the_next_command_and_its_age_is_reported():
     def run(height_m):
-        env = ArmEnv()
-        env.reset()
+        arms = Arms()
+        arms.reset()
         # At 20 Hz; the last sample is held up for 30 ms.
         hands = [hand(UP * 10 * height_m * (k == 10), grip=k > 1) for k in range(11)]
         arrivals = [k / 20 + 0.03 * (k == 10) for k in range(11)]
         packets = [(at, Sample(at, k / 20, {"right": hands[k]})) for k, at in enumerate(arrivals)]
-        return [cycle.arms["right"] for cycle in play(env, packets, 0.56, False)]
+        return [cycle.arms["right"] for cycle in play(arms, packets, 0.56, False)]
 
     still, raised, first = run(0), run(0.01), math.ceil(0.53 * 90)
     assert np.array_equal(still[first - 1].command_rad, raised[first - 1].command_rad)
