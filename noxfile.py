@@ -70,7 +70,7 @@ def soak(session: nox.Session) -> None:
 
 @nox.session
 def safety(session: nox.Session) -> None:
-    """Full branch coverage of guard and supervisor, and a failing test for each check that is removed."""
+    """Full branch coverage of the safety code, and a failing test for each check that is removed."""
     _module(session, "dev", "tests.mutation")
 
 

@@ -67,8 +67,10 @@ class Guard:
         """From all arms braking, each in turn gets the velocity that it wants, or half the change, if that is safe."""
         chosen = {name: self._limiters[name].window.braking_velocity() for name in wanted}
         for name, velocity in wanted.items():
-            for share in (1.0, 0.5):
-                trial = chosen | {name: chosen[name] + share * (velocity - chosen[name])}
+            # With no share it still brakes, but if it can, in a way that keeps the TCP's speed limits.
+            for share in (1.0, 0.5, 0.0):
+                slowed, _ = self._workspaces[name].slowed(chosen[name] + share * (velocity - chosen[name]))
+                trial = chosen | {name: slowed}
                 breach = self._workspaces[name].breach(trial[name])
                 obstacle = self._collisions.obstacle(trial) if self._collisions else None
                 if not (breach or obstacle):

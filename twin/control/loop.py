@@ -125,7 +125,7 @@ class Loop:
         return TaskView(bool(world.task.success), MappingProxyType(poses))
 
     def _tell(self, name: str, stop: Stop | None) -> None:
-        if stop and stop is not self._told.get(name) and stop.kind is not StopKind.RELEASED:
+        if stop and stop is not self._told.get(name) and stop.kind not in (StopKind.RELEASED, StopKind.ENDED):
             _log.warning("Stopped the %s arm: %s", name, stop)
         self._told[name] = stop
 

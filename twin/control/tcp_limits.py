@@ -9,12 +9,15 @@ from assets.base.schema import Array
 from assets.rig import Workspace
 from envs.safety.causes import Limit, LimitKind
 
+INSET_M = 0.0018  # Targets stay this far inside, so that a solver can reach them without the guard stepping in.
+
 
 class TcpLimiter:
     """A target that starts outside the workspace may stay or come back, never go further out."""
 
     def __init__(self, workspace: Workspace, dt_s: float, speed_scale: float = 1.0) -> None:
-        self._workspace = workspace
+        self._min_m, self._max_m = np.add(workspace.min_m, INSET_M).tolist(), np.add(workspace.max_m, -INSET_M).tolist()
+        self._radius_m = workspace.cylinder_radius_m + INSET_M if workspace.cylinder_radius_m else 0.0
         self._shift_m, self._turn_rad = workspace.step_limits(speed_scale, dt_s)
 
     def reset(self, pose: Array) -> None:
@@ -55,7 +58,7 @@ class TcpLimiter:
         return position_m
 
     def _off_the_base(self, point_m: list[float], last_m: list[float]) -> list[float]:
-        radius_m = min(self._workspace.cylinder_radius_m, math.hypot(*last_m[:2]))
+        radius_m = min(self._radius_m, math.hypot(*last_m[:2]))
         x, y, z = point_m
         if (found_m := math.hypot(x, y)) >= radius_m - 1e-12:
             return point_m
@@ -63,8 +66,8 @@ class TcpLimiter:
         return outside_m if self._box(outside_m, last_m) == outside_m else [*last_m[:2], z]
 
     def _box(self, point_m: list[float], last_m: list[float]) -> list[float]:
-        (x0, y0, z0), (x, y, z), (x1, y1, z1) = self._workspace.min_m, point_m, self._workspace.max_m
+        (x0, y0, z0), (x, y, z), (x1, y1, z1) = self._min_m, point_m, self._max_m
         if x0 <= x <= x1 and y0 <= y <= y1 and z0 <= z <= z1:
             return point_m
-        sides = zip(point_m, last_m, self._workspace.min_m, self._workspace.max_m, strict=True)
+        sides = zip(point_m, last_m, self._min_m, self._max_m, strict=True)
         return [min(max(value, min(low, last)), max(high, last)) for value, last, low, high in sides]

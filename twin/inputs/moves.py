@@ -86,9 +86,10 @@ class GripMove(Move):
 
     def request(self, t_s: float, arm: ArmView) -> Request | None:
         left = abs(arm.gripper - self._opening) / JAWS_TOLERANCE
-        still = self._progress.idle_s(t_s, left, arm) > JAWS_STILL_S
+        idle_s = self._progress.idle_s(t_s, left, arm)
         if self._joints_rad is None:
-            self._joints_rad = arm.command_rad
-        elif left <= 1 or still:
+            self._joints_rad, self._found = arm.command_rad, arm.gripper
+        # A real gripper can be slow to start, and some report only when they have finished.
+        elif left <= 1 or idle_s > (JAWS_STILL_S if abs(arm.gripper - self._found) > JAWS_TOLERANCE else PATIENCE_S):
             return None
         return Request(True, joints_rad=self._joints_rad, gripper=self._opening)

@@ -14,11 +14,12 @@ from envs.safety.collisions import CollisionModel
 from envs.safety.limits import Window
 from twin.control.cycle import ArmView
 from twin.control.solver import SolverSetup
+from twin.control.tcp_limits import INSET_M
 from twin.solvers.predictive.horizon import BLOCKS, Horizon
 from twin.solvers.predictive.problem import Rows
 
-# Kept beyond the guard's margins, for what the linear rows miss.
-OBSTACLE_BUFFER_M, FACE_BUFFER_M = 0.003, workspace.GLIDE_M + 0.0005
+OBSTACLE_BUFFER_M = 0.003  # Kept beyond the guard's margins, for what the linear rows miss.
+FACE_BUFFER_M = (workspace.GLIDE_M + INSET_M) / 2  # Between where the guard steps in and where targets end.
 BACKING_OUT_SHARE = 0.3
 APPROACH_S = 0.04
 MAX_PAIRS = 6

@@ -10,7 +10,7 @@ from assets.servo import SERVO_PRESETS
 from envs.model.kinematics import Kinematics
 from envs.model.servo_model import ServoModel
 from envs.safety.causes import Limit, LimitKind
-from envs.safety.limits import SIDES, Window
+from envs.safety.limits import SIDES
 from twin.control.cycle import ArmView
 from twin.control.solver import Solution, Solver, SolverSetup
 from twin.solvers.predictive.avoidance import Avoidance, touched
@@ -56,7 +56,7 @@ class PredictiveSolver(Solver):
         self._plan: Array = np.zeros((BLOCKS, len(joints_rad)))
         self._guess: Array = self._plan
         self._tracking: Rows | None = None
-        self._cycle, self._obstructed, self._singular = 0, False, False
+        self._cycle, self._obstructed = 0, False
         self._blocking, self._drift = Blocking(SLOW_WORK_S), Drift(joints_rad)
         self._servo.reset(joints_rad)
         self._forecast.reset(self._kinematics.tcp_pose(joints_rad))
@@ -104,19 +104,16 @@ class PredictiveSolver(Solver):
         if clearance:
             obstructed, touching = touched(near, clearance, self._plan)
             self._obstructed, limits = self._obstructed or obstructed, limits + touching
-        if error_m > REACH_ERROR_M and self._stretched(window):
+        stretched = self._elbow is not None and self._elbow.is_held(window)
+        if error_m > REACH_ERROR_M and (stretched or (self._blocking.blocked and not limits)):
             limits.append(Limit(LimitKind.REACH))
         return Solution(window.position_rad + window.clip(wanted_rad_s) * self._dt_s, tuple(limits))
-
-    def _stretched(self, window: Window) -> bool:
-        return self._elbow.is_held(window) if self._elbow else self._singular and self._blocking.blocked
 
     def _update_slowly(self, arm: ArmView, joints_rad: Array, jacobian: Array, error_m: float) -> None:
         """What depends on the pose alone changes little from one cycle to the next."""
         tuning, weighted, identity = self._horizon.tuning, jacobian * POSE_WEIGHTS[:, None], np.eye(len(joints_rad))
         # A soft projector onto the spare direction, and onto any that a singularity is taking away.
         spare = WEAK_M_RAD**2 * np.linalg.inv(weighted.T @ weighted + WEAK_M_RAD**2 * identity)
-        self._singular = spare.trace() > len(joints_rad) - len(POSE_WEIGHTS) + 0.5
         everywhere = tuning.damping + self._blocking.damping(
             error_m, self._residual_m(error_m), self._forecast.speed_m_s
         )
