@@ -5,7 +5,7 @@ be changed, its arrays included.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -40,6 +40,8 @@ class Request:
     joints_rad: Array | None = None
     gripper: float | None = None  # 0 is closed, 1 is open; None leaves it.
     fault: str | None = None  # Why the input cannot be trusted. Stops the arm, with this as the reason.
+    # Where the future is known: for an array of seconds after this cycle, one row each of the pose or the joints.
+    ahead: Callable[[Array], Array] | None = None
 
 
 class ArmView(NamedTuple):

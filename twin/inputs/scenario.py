@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 from assets.base.errors import RunError
 from twin.control.cycle import Input, Request, State, Tick
@@ -12,7 +13,8 @@ from twin.scenario.loader import Scenario
 class ScenarioInput(Input):
     """It ends in the cycle after a stop. A tool that does not get to the last target is a `RunError`."""
 
-    def __init__(self, scenarios: Mapping[str, Scenario]) -> None:
+    def __init__(self, scenarios: Mapping[str, Scenario], preview: bool = False) -> None:
+        self._preview = preview
         self._motions = {name: scenario.motion for name, scenario in scenarios.items()}
         self.source = "scripted" if next(iter(self._motions.values())).source == "scripted" else "replay"
         self.cycles = max(len(motion.poses) for motion in self._motions.values())
@@ -30,7 +32,14 @@ class ScenarioInput(Input):
         for name, motion in self._motions.items():
             row = min(index, len(motion.poses) - 1)
             opening = math.nan if motion.gripper is None else float(motion.gripper[row])
-            requests[name] = Request(True, pose=motion.poses[row], gripper=None if math.isnan(opening) else opening)
+            requests[name] = Request(
+                engaged=True,
+                pose=motion.poses[row],
+                joints_rad=None if motion.joints_rad is None else motion.joints_rad[row],
+                gripper=None if math.isnan(opening) else opening,
+                # Joints are always played ahead: they say where the arm was, and a lagging arm must be there on time.
+                ahead=partial(motion.ahead, row) if self._preview or motion.joints_rad is not None else None,
+            )
         return requests
 
     def is_over(self, tick: Tick) -> bool:

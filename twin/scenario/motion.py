@@ -18,6 +18,7 @@ class Motion:
     gripper: Array | None = None  # 0 is closed, 1 is open.
     start_rad: Array | None = None
     source: str = "unknown"
+    joints_rad: Array | None = None  # One row per time. A motion that has them is played by joints; `poses` are theirs.
 
     def resampled(self, rate_hz: float) -> "Motion":
         """Row k is the pose k / rate after the first; the last row is the last pose."""
@@ -30,4 +31,12 @@ class Motion:
         poses = interpolate(self.poses[before], self.poses[after], position - before)
         poses[0], poses[-1] = self.poses[0], self.poses[-1]
         gripper = None if self.gripper is None else np.interp(times_s, elapsed_s, self.gripper)
-        return replace(self, times_s=times_s, poses=poses, gripper=gripper)
+        joints_rad = self.joints_rad
+        if joints_rad is not None:
+            joints_rad = np.column_stack([np.interp(times_s, elapsed_s, column) for column in joints_rad.T])
+        return replace(self, times_s=times_s, poses=poses, gripper=gripper, joints_rad=joints_rad)
+
+    def ahead(self, row: int, seconds: Array) -> Array:
+        """The joints, or else the poses, at the first row from each of these times after this row's."""
+        rows = self.times_s.searchsorted(self.times_s[row] + seconds - 1e-6)
+        return (self.poses if self.joints_rad is None else self.joints_rad).take(rows, axis=0, mode="clip")
