@@ -39,4 +39,6 @@ class Motion:
     def ahead(self, row: int, seconds: Array) -> Array:
         """The joints, or else the poses, at the first row from each of these times after this row's."""
         rows = self.times_s.searchsorted(self.times_s[row] + seconds - 1e-6)
-        return (self.poses if self.joints_rad is None else self.joints_rad).take(rows, axis=0, mode="clip")
+        table = self.poses if self.joints_rad is None else self.joints_rad
+        later: Array = table.take(rows, axis=0, mode="clip")
+        return later
