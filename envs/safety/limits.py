@@ -78,7 +78,8 @@ class JointLimiter:
         self._feed_forward = feed_forward
         self.limits = JointLimits(*(read_only(np.array(each)) for each in limits))
         self._dt_s, self._max_lead_rad = dt_s, max_lead_rad
-        self._range_rad = np.array([-limits.lower_rad, limits.upper_rad]) - RANGE_MARGIN_RAD
+        self._whole_range_rad = np.array([-limits.lower_rad, limits.upper_rad]) - RANGE_MARGIN_RAD
+        self._range_rad = self._whole_range_rad
         self._speed_rad_s = limits.speed_rad_s * (1 - _INSIDE)
         self._braking = Braking(limits.acceleration_rad_s2 * (1 - _INSIDE), dt_s)
         self.reset(np.zeros_like(limits.lower_rad))
@@ -92,6 +93,12 @@ class JointLimiter:
         self.binding: list[Limit] = []  # What changed the last target; the joint that missed by most comes first.
         self._measured_rad, self._measured_rad_s = self.position_rad, self.velocity_rad_s
         self.update_window()
+
+    def narrow(self, bounds_rad: Array | None) -> None:
+        """From the next window on, also keep between these rows of lower and upper bounds. None lifts them."""
+        self._range_rad = self._whole_range_rad
+        if bounds_rad is not None:
+            self._range_rad = np.minimum(self._whole_range_rad, SIDES * bounds_rad - RANGE_MARGIN_RAD)
 
     def update_window(self, measured_rad: Array | None = None) -> None:
         room_rad = range_room_rad = read_only(self._range_rad - SIDES * self.position_rad)

@@ -37,6 +37,7 @@ class ArmController:
         self._checked = StepCheck(config, solver.max_steps * rig.dt_s, slack_rad=1e-6)
         self._last: ArmCycle | None = None
         self._following_poses = False
+        self._bounds_rad: Array | None = None
         self._tcp_limits: dict[Limit, float] = {}
         self._failed_solves, self._next_log_s = 0, -math.inf
 
@@ -79,6 +80,7 @@ class ArmController:
             self._following_poses, self._last_good_rad = True, view.command_rad
             self._tcp_limiter.reset(self._kinematics.tcp_pose(view.command_rad))
             self._solver.reset(view.command_rad)
+            self._bounds_rad = self._solver.bounds_rad(view.command_rad)
         cycle.goal_pose = normalised(np.asarray(request.pose).tolist())
         cycle.target_pose, self._tcp_limits = self._tcp_limiter.step(cycle.goal_pose)
         started_s = self._clock()
@@ -109,6 +111,7 @@ class ArmController:
 
     def conclude(self, cycle: ArmCycle, arm: ArmState) -> None:
         """Completes `cycle` with what the guard and the latch made of it."""
+        arm.limiter.narrow(self._bounds_rad if arm.sent and self._following_poses else None)
         if arm.sent:
             cycle.command_rad, cycle.limits = arm.sent.joints_rad, self._largest_first(cycle, arm.sent)
         cycle.state = self._state(arm, cycle.state is not State.WAITING, cycle.limits)

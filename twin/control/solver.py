@@ -9,7 +9,7 @@ from assets.base.schema import Array
 from assets.rig import ArmConfig, Rig
 from assets.robot import Impedance
 from assets.servo import Servo
-from envs.safety.causes import Limit
+from envs.safety.causes import Limit, LimitKind
 from twin.control.cycle import ArmView
 
 
@@ -38,12 +38,24 @@ class SolveError(RuntimeError):
     """A solve gave no usable result, so the arm holds. Any other error from a solver stops the arms."""
 
 
+class StepError(SolveError):
+    """A result broke a hard check. `joint` counts from 0."""
+
+    def __init__(self, text: str, kind: LimitKind, joint: int) -> None:
+        super().__init__(text)
+        self.kind, self.joint = kind, joint
+
+
 class Solver(ABC):
     max_steps = 30  # A result further than this many cycles of joint speed from its origin is a failed solve.
     from_measured = False  # That origin is the measured joints; otherwise the last command.
 
     def reset(self, joints_rad: Array) -> None:  # noqa: B027
         """Output was switched on, with the arm at these joints."""
+
+    def bounds_rad(self, joints_rad: Array) -> Array | None:
+        """Rows of lower and upper bounds that the commands must keep, in a motion that starts at these joints."""
+        return None
 
     @abstractmethod
     def solve(self, target_pose: Array, arms: Mapping[str, ArmView]) -> Solution:

@@ -22,6 +22,7 @@ Step = Callable[[Array, Array], Array]
 class Iteration:
     def __init__(self, arm: ArmConfig, dt_s: float) -> None:
         self.kinematics, self.checked = Kinematics(arm), StepCheck(arm, dt_s, _ROUNDING_RAD)
+        self.last_rad = arm.start_rad  # Where the last step started, which explains a failure.
 
     def run(self, step: Step, target_pose: Array, joints_rad: Array) -> tuple[Array, bool]:
         """The joints that the steps end at, and whether they converged. Breaking a check is a `SolveError`."""
@@ -30,6 +31,7 @@ class Iteration:
             raise SolveError("the target is not a finite position and a unit quaternion")
         error = difference(self.kinematics.tcp_pose(joints_rad), target_pose)
         for _ in range(MAX_ITERATIONS):
+            self.last_rad = joints_rad
             joints_rad = self.checked(joints_rad, step(joints_rad, error))
             error = difference(self.kinematics.tcp_pose(joints_rad), target_pose)
             x, y, z, *turn = error.tolist()

@@ -35,7 +35,7 @@ class IterativeSolver(Solver):
 
     def __init__(self, setup: SolverSetup) -> None:
         config, dt_s = setup.config, setup.rig.dt_s
-        self._arm, self._qp, self._robot, self._iteration = setup.arm, config.qp, config.robot, Iteration(config, dt_s)
+        self._arm, self._qp, self._robot, self.iteration = setup.arm, config.qp, config.robot, Iteration(config, dt_s)
         self.model = PlacoModel(config, dt_s)
         solver, elbow = self.model.solver, config.robot.elbow
         self._guide, self._guide_step_rad = solver.add_joints_task(), math.radians(GUIDE_DEG_S) * dt_s
@@ -48,7 +48,15 @@ class IterativeSolver(Solver):
     def iterate(self, target_pose: Array, joints_rad: Array) -> tuple[Array, bool]:
         """The joints that the iterations end at, and whether they converged. A failed one is a `SolveError`."""
         self.model.set_target(target_pose)
-        return self._iteration.run(self._step, target_pose, joints_rad)
+        return self.iteration.run(self._step, target_pose, joints_rad)
+
+    def bounds_rad(self, joints_rad: Array) -> Array | None:
+        """The floor. Solutions keep it too, but a fast elbow must brake for it before they get there."""
+        if (elbow := self._robot.elbow) is None:
+            return None
+        bounds_rad, side = np.array([self._chain.lower_rad, self._chain.upper_rad]), self._side(joints_rad[elbow])
+        bounds_rad[0 if side > 0 else 1, elbow] = side * math.radians(abs(self._qp.j4_min_deg))
+        return bounds_rad
 
     def solve(self, target_pose: Array, arms: Mapping[str, ArmView]) -> Solution:
         # A target out of reach is no failure here: the arm goes as near as it can.
@@ -65,7 +73,7 @@ class IterativeSolver(Solver):
             self._pull_toward_reference(self._guided, float(joints_rad[self._guided]))
         if (elbow := self._robot.elbow) is not None:
             self._keep_elbow_bent(elbow, float(joints_rad[elbow]))
-        sigma = np.linalg.svd(self._iteration.kinematics.jacobian(joints_rad), compute_uv=False)[-1]
+        sigma = np.linalg.svd(self.iteration.kinematics.jacobian(joints_rad), compute_uv=False)[-1]
         closeness = _ramp(sigma, qp.manipulability_sigma_stop, qp.manipulability_sigma_warn)
         self._manipulability.configure("manipulability", "soft", qp.manipulability_weight * closeness)
         self.model.set_joints(joints_rad)
@@ -77,12 +85,16 @@ class IterativeSolver(Solver):
         pull_rad, limit_rad = math.radians(self._qp.j3_reference_deg) - angle_rad, self._guide_step_rad
         self._guide.set_joint(self._robot.joints[joint], angle_rad + min(max(pull_rad, -limit_rad), limit_rad))
 
+    def _side(self, elbow_rad: float) -> float:
+        """An elbow that is bent the other way gets the mirror image; it is never pulled through the straight arm."""
+        bent = abs(elbow_rad) > math.radians(abs(self._qp.j4_min_deg)) / 2
+        return math.copysign(1, elbow_rad if bent else self._qp.j4_warn_deg)
+
     def _keep_elbow_bent(self, joint: int, elbow_rad: float) -> None:
         qp, name = self._qp, self._robot.joints[joint]
         lower_rad, upper_rad = self._chain.lower_rad.item(joint), self._chain.upper_rad.item(joint)
         floor_rad, warn_rad = math.radians(abs(qp.j4_min_deg)), math.radians(abs(qp.j4_warn_deg))
-        # An elbow that is bent the other way gets the mirror image; it is never pulled through the straight arm.
-        side = math.copysign(1, elbow_rad if abs(elbow_rad) > floor_rad / 2 else qp.j4_warn_deg)
+        side = self._side(elbow_rad)
         # One that starts below the floor may stay there, or the first solve would make it jump.
         if side > 0:
             lower_rad = max(lower_rad, min(floor_rad, elbow_rad))

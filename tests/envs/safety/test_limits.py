@@ -195,3 +195,15 @@ def test_without_a_lead_limit_the_measured_joints_do_not_matter():
 def test_a_target_that_steps_ahead_of_a_braking_joint_is_not_taken_for_moving(side):
     targets = side * np.array([0.3] * 30 + [0.3005] * 20)
     assert np.abs(follow(targets)[0]).max() == pytest.approx(0.3005, abs=1e-9)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_narrowed_bounds_are_braked_for_never_widen_the_range_and_can_be_lifted(side):
+    limiter = JointLimiter(LIMITS, DT)
+    limiter.narrow(np.outer([-1, 1], [0.5, *[9] * 6]))
+    ramp = side * np.arange(400)[:, None] * np.full(7, 0.02)
+    commands = np.array([limiter.position_rad, *map(limiter.step, ramp)])
+    assert_within_limits(commands, LIMITS)
+    assert 0.499 < np.abs(commands[:, 0]).max() <= 0.5
+    limiter.narrow(None)
+    assert abs([limiter.step(ramp[-1]) for _ in range(90)][-1][0]) > 1

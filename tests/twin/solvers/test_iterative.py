@@ -1,3 +1,7 @@
+import csv
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -5,6 +9,7 @@ from assets.base.poses import displace, pose_error
 from assets.rig_file import load_rig
 from envs.model.kinematics import Kinematics
 from twin.control.solver import SolveError, SolverSetup
+from twin.run import main
 from twin.solvers.iteration import Iteration
 from twin.solvers.iterative import IterativeSolver
 
@@ -111,3 +116,15 @@ def test_manipulability_acts_only_near_a_singularity():
     assert volume(hold(solver(), start, 30)) > 1.005 * volume(start)
     assert np.allclose(hold(solver(manipulability_weight=0), start, 30), start)
     assert np.allclose(hold(solver(), START, 30), START)
+
+
+@pytest.mark.parametrize("start_deg", [None, [103.4, -23.2, 90.43, -82, 150.9, 68.1, 11.3]])
+def test_no_command_passes_the_floor_when_the_target_leaves_the_reach(start_deg):
+    steps = [{"move": {"by_m": [0.35, 0, 0], "seconds": 1.5}}, {"hold": 0.5}]
+    steps += [{"move": {"by_m": [-0.35, 0, 0], "seconds": 2}}, {"hold": 1}]
+    Path("far.yaml").write_text(json.dumps({"start_deg": start_deg, "steps": steps}))
+    main(["--scenario", "far.yaml", "--solver", "iterative", "--trace", "trace.csv"])
+    with Path("trace.csv").open() as file:
+        elbow_deg = np.degrees([float(row["cmd4"]) for row in csv.DictReader(file) if row["cmd4"]])
+    assert 10 <= (elbow_deg * np.sign(elbow_deg[0])).min() < 10.1
+    assert abs(elbow_deg[-1]) == pytest.approx(82, abs=2)  # As at the start, so the tool is back.
