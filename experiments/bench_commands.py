@@ -23,7 +23,7 @@ from twin.cameras.ring import Frame
 from twin.control.cycle import ArmCycle, Cycle, State
 from twin.episodes.format import FPS
 from twin.episodes.recorded import read_episode
-from twin.record.rows import make_header, row_values
+from twin.record.rows import Origin, make_header, row_values
 from twin.record.take import Take
 from twin.shell.cli import command
 
@@ -92,14 +92,14 @@ class Inputs:
         (folder := self.path()).mkdir()
         pick, arms = read_episode(self._pick() / "episode_0.hdf5"), self._rig.select("right")
         images = {name: list(pick.frames(name)) for name in pick.cameras}
-        take = Take(folder, make_header(self._rig, arms, list(images), "scripted", "sim", "pick"))
+        take = Take(folder, make_header(self._rig, arms, list(images), Origin("scripted", "sim", "pick")))
         for index in range(round(seconds * FPS)):
             row, t_s = index % len(pick.states), index / FPS
             arm = ArmCycle(State.READY, pick.states[row, :-1], 1.0, self._lap[0])
             frames = {name: Frame(each[row], t_s) for name, each in images.items()}
-            take.append(row_values(Cycle(index, t_s, t_s, {"right": arm}), arms), frames)
+            take.append(row_values(Cycle(index, t_s, t_s, {"right": arm}), arms, {}), frames)
         copy = shutil.copytree(folder, self.path())  # Which no recorder holds.
-        take.discard()
+        take.drop()
         return copy
 
 

@@ -11,7 +11,7 @@ from twin.cameras.ring import Ring
 from twin.control.cycle import ArmCycle, Cycle, State
 from twin.control.events import Event
 from twin.record.recorder import Recorder
-from twin.record.rows import make_header
+from twin.record.rows import Origin, make_header
 
 CAMERAS = ("cam_high", "cam_wrist")
 SMALL = {"cameras": {name: {"width": 64, "height": 48} for name in CAMERAS}}
@@ -35,13 +35,20 @@ class Studio:
         rig = load_rig("default", SMALL)
         self.arms, self.number = rig.select(arm), 0
         self.rings = {name: Ring.create(rig.cameras[name].shape) for name in cameras}
-        header = make_header(rig, self.arms, list(cameras), "scripted", "sim", task)
-        outcome = dict if success is None else lambda: {"success": success}
+        header = make_header(rig, self.arms, list(cameras), Origin("scripted", "sim", task))
         self.recorder = Recorder(
-            folder, header, self.arms, self.rings, dt_s=1 / 30, wall_clock=wall_clock, operated=True, outcome=outcome
+            folder,
+            header,
+            self.arms,
+            self.rings,
+            dt_s=1 / 30,
+            wall_clock=wall_clock,
+            operated=True,
+            success=lambda: success,
         )
         self.writer_pid = self.recorder._writer.process.pid
         self._events = []
+        self.stop = None  # While it is set, it holds the arm.
 
     def __enter__(self):
         return self
@@ -65,6 +72,8 @@ class Studio:
                     ring.put(numbered_image(number + offset, ring.shape), time_s)
             measured = joints_rad(number)
             arm = ArmCycle(State.ACTIVE, measured, 0.5, POSE, POSE, POSE, measured + 1, measured + LEAD_RAD, 0.25)
+            if self.stop:
+                arm = ArmCycle(State.STOPPED, measured, 0.5, POSE, stop=self.stop)
             self.recorder.observe(Cycle(number, time_s, time_s, dict.fromkeys(self.arms, arm), tuple(self._events)))
             self._events.clear()
         self.number += frames

@@ -36,8 +36,8 @@ class Options:
     """Which of the rig's arms."""
     servo: ServoName | None = None
     """The simulated arm's lag. Unset: the rig's, or else fast."""
-    prompt: str = RunOptions.prompt
-    """The task text, for episodes and policies."""
+    prompt: str = ""
+    """The task text, for episodes and policies. Unset: the task's own."""
     json: bool = False
     """Print the result as JSON, and nothing else on stdout."""
 

@@ -13,6 +13,7 @@ class Task(ABC):
     """
 
     success = False
+    prompt = ""  # What to do, in words. Episodes and policies get it unless `--prompt` is given.
     bodies: tuple[str, ...] = ()  # Inputs are told the poses of these.
 
     @abstractmethod

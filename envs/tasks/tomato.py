@@ -35,6 +35,7 @@ class Tomato(Task):
     """Only contact and friction hold the tomato in the jaws. The stem is a spring that breaks."""
 
     bodies = ("tomato",)
+    prompt = "pick the tomato and put it in the basket"
 
     def __init__(self, rig: Rig, arm: str) -> None:
         self._mount = rig.arm(arm).mount

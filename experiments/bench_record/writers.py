@@ -16,13 +16,13 @@ from twin.episodes import format as fmt
 from twin.episodes.recorded import list_episodes
 from twin.export.command import ExportOptions, export
 from twin.record.recorder import Recorder
-from twin.record.rows import make_header
+from twin.record.rows import Origin, make_header
 
 
 def time_ours(act: Path, scratch: Path, rig: Rig) -> float:
     """From an ACT folder's first frame to a v3.0 dataset. Unlike LeRobot's time, it includes starting processes."""
     arms, pose = rig.select("right"), np.array(rig.arm("right").mount)
-    header = make_header(rig, arms, list(rig.cameras), "scripted", "sim", "pick")
+    header = make_header(rig, arms, list(rig.cameras), Origin("scripted", "sim", "pick"))
     rings = {name: Ring.create(camera.shape) for name, camera in rig.cameras.items()}
     started_s, index = time.perf_counter(), 0
     recorder = Recorder(scratch / "takes", header, arms, rings, dt_s=1 / fmt.FPS, wall_clock=False, operated=True)

@@ -59,7 +59,7 @@ class RunOptions:
     """Add a task scene to the simulation: tomato, or your own as module:name."""
     seed: int = 0
     """Seeds the task's placement."""
-    prompt: str = "pick the tomato and put it in the basket"
-    """The task text, for episodes and policies."""
+    prompt: str = ""
+    """The task text, for episodes and policies. Unset: that of --task, or else none."""
     json: bool = False
     """Print the summary as JSON, and nothing else on stdout."""

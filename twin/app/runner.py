@@ -22,6 +22,7 @@ from twin.app.wiring import OwnParts, Wired, complete, load_scenarios, open_arms
 from twin.control.cycle import Cycle, Input, Observer, State
 from twin.control.events import Event
 from twin.control.loop import STOP_REQUESTED, Loop, why
+from twin.episodes.format import EndReason
 from twin.inputs.table import InputChoice
 from twin.shell.promptness import shorten_time_slice
 from twin.shell.terminal import Signals, key_reader
@@ -47,9 +48,11 @@ class _Run:
     def __init__(self, options: RunOptions, arms: Arms, signals: Signals) -> None:
         self._options, self._arms, self._signals, self._tally = options, arms, signals, Tally(arms)
         self._ended_by, self._exit_code, self._wall_s = "", 0, 0.0
+        self._wired: Wired | None = None
 
     def drive(self, wired: Wired, observers: Sequence[Observer]) -> None:
-        loop, approach, source, _ = wired
+        loop, approach, source = wired.loop, wired.approach, wired.source
+        self._wired = wired
         self._signals.defer()
         if approach and any(self._cut_short(cycle, approach) for cycle in loop.run(approach)):
             return
@@ -87,6 +90,8 @@ class _Run:
         """The first reason stands, unless a later one is the first failure."""
         if not self._ended_by or (failed and not self._exit_code):
             self._ended_by, self._exit_code = reason, int(failed)
+        if failed and self._wired and self._wired.recorder:
+            self._wired.recorder.spoil(EndReason.STOP_KEY if self._signals.received else EndReason.FAULT)
         self._arms.stop(StopKind.ENDED, reason)
 
     def summary(self) -> Summary:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,9 @@ from twin.solvers.table import SolverChoice, make_solvers
 from twin.view.messages import Gizmos, Page
 from twin.view.observer import View
 
+if TYPE_CHECKING:
+    from twin.record.recorder import Recorder
+
 Closable = TypeVar("Closable", bound=Observer | Input)
 
 
@@ -51,6 +54,7 @@ class Wired(NamedTuple):
     approach: Input | None  # The move to the start, which comes first.
     source: Input
     observers: list[Observer]  # Of the source's cycles alone.
+    recorder: "Recorder | None" = None  # It is one of them.
 
 
 def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
@@ -143,25 +147,30 @@ def wire(
     rings = cameras.rings if cameras else {}
     page = Page(str(options.input), options.view_port, takes=bool(options.record), gizmos=options.input == "gizmo")
     view = opened(View(arms, page, events)) if options.view else None
+    task = arms.world.task if arms.world else None
+    prompt = options.prompt or (task.prompt if task else "")
     setup = InputSetup(
         rig=rig,
         arms=arms.configs,
         hardware=arms.hardware,
         device=options.device,
         policy=options.policy,
-        prompt=options.prompt,
+        prompt=prompt,
         yes=options.yes,
         events=events,
         rings=rings,
         gizmos=view.gizmos if view else Gizmos(),
-        task_bodies=arms.world.task.bodies if arms.world and arms.world.task else (),
+        task_bodies=task.bodies if task else (),
     )
     source: Input = opened(player or build("--input", own.input or options.input, INPUTS, Input, setup))
     observers: list[Observer] = [cameras] if cameras else []
+    recorder = None
     if options.record:
         from twin.record.recorder import open_recorder  # HDF5 takes a tenth of a second to load.
 
-        observers.append(opened(open_recorder(options.record, arms, rings, source, options.prompt)))
+        names = str(options.input), name_of(own.task or options.task) if task else None
+        recorder = opened(open_recorder(options.record, arms, rings, source, prompt, *names, options.seed))
+        observers.append(recorder)
     if options.trace:
         observers.append(opened(Trace(options.trace, max(len(each.robot.joints) for each in arms.configs.values()))))
     if cameras:
@@ -179,4 +188,6 @@ def wire(
     if arms.hardware and scenarios:
         approach = preflight.ask_for_approach(arms, scenarios, options.move_to_start, options.yes)
     status = opened(Status()) if sys.stderr.isatty() else None
-    return Wired(Loop(arms, solvers, events, [each for each in (view, status) if each]), approach, source, observers)
+    return Wired(
+        Loop(arms, solvers, events, [each for each in (view, status) if each]), approach, source, observers, recorder
+    )

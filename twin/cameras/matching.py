@@ -27,6 +27,10 @@ class FrameClock:
         self._count += due
         return due
 
+    def skip_to(self, now_s: float) -> None:
+        """Forgets the frames that are owed, and stays on the same grid."""
+        self._count = max(self._count, math.floor((now_s + self._dt_s / 2 - self._start_s) * FPS) + 1)
+
 
 class Matcher:
     """Gives every row an image by time alone, so that a missing one cannot shift those after it."""

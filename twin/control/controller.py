@@ -70,6 +70,7 @@ class ArmController:
     def follow(self, request: Request, tick: Tick, cycle: ArmCycle) -> Array:
         """The joint target. `cycle` is told how it came about."""
         view, cycle.gripper_command = tick.arms[self._name], request.gripper
+        cycle.by_joints = request.joints_rad is not None
         if request.joints_rad is not None:
             self._following_poses, self._tcp_limits = False, {}
             cycle.raw_target_rad = np.array(request.joints_rad, float)

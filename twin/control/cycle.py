@@ -107,6 +107,7 @@ class ArmCycle:
     input_age_s: float = 0.0
     feedback_age_s: float = 0.0
     solve_s: float = 0.0
+    by_joints: bool = False  # The input gave joints, not a pose.
 
     @property
     def limiting(self) -> str:

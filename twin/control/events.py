@@ -10,6 +10,8 @@ class Event(StrEnum):
     STOP = "stop"
     TOGGLE_TAKE = "toggle_take"
     DISCARD_TAKE = "discard_take"
+    MARK_GOOD = "mark_good"  # Both mark the running take, or else the last one.
+    MARK_FAILED = "mark_failed"
 
 
 _KEY_EVENTS = {" ": Event.TOGGLE_TAKE, "d": Event.DISCARD_TAKE, "x": Event.STOP, "\x1b": Event.STOP}

@@ -5,9 +5,10 @@ layout. Cameras and the attributes of the whole take are always at the root.
 """
 
 import re
+from enum import StrEnum
 from pathlib import Path
 
-VERSION = 1
+VERSION = 2
 FPS = 30
 LOOK_AHEAD_FRAMES = 10
 MIN_FRAMES = LOOK_AHEAD_FRAMES + 5
@@ -25,6 +26,10 @@ TELEOP_ACTIVE = "debug/flags/teleop_active"
 ACTION_VALID = "debug/flags/action_valid"
 COMMAND_SENT = "debug/flags/command_sent"
 FLAGS = (TELEOP_ACTIVE, ACTION_VALID, COMMAND_SENT)
+BY_JOINTS = "debug/flags/by_joints"  # From format 2 on. The input gave joints, not a pose.
+
+# One row per frame, from format 2 on and only in simulation: MuJoCo's `qpos` of the whole scene.
+SCENE_QPOS = "sim/qpos"
 
 # One row per frame, under `cameras/NAME`. Row i belongs to frame i of that camera's video.
 CAMERAS = "cameras"
@@ -37,6 +42,7 @@ DROPPED_FRAMES = "dropped_frames"  # Rows that repeat the image before them.
 # Attributes of each arm.
 ARM = "arm"  # As `arm_label` gives it.
 JOINT_NAMES = "joint_names"
+GRIPPER_DRIVEN = "gripper_driven"  # From format 2 on. False for a real tool that has no driver.
 
 # Attributes of the take.
 FORMAT_VERSION = "format_version"
@@ -48,6 +54,37 @@ TASK = "task"  # The task text.
 SUCCESS = "success"  # Only where a task scene judged the take.
 RECOVERED = "recovered"
 OFF_GRID_FRAMES = "off_grid_frames"  # Rows more than a frame away from index / FPS.
+# From format 2 on.
+END_REASON = "end_reason"
+INPUT = "input"  # As `--input` names it.
+EMULATED = "emulated"
+SCENE_TASK = "scene_task"  # As `--task` names it. This and the seed only where there was one.
+SCENE_SEED = "scene_seed"
+
+DISCARDED = "discarded"  # The subfolder of discarded episodes.
+
+
+class EndReason(StrEnum):
+    OPERATOR = "operator"  # They stopped or discarded the take.
+    RUN_ENDED = "run_ended"  # Normally: the input was over, or its operator quit.
+    LENGTH_LIMIT = "length_limit"  # It goes on in the next episode.
+    INTERRUPTED = "interrupted"  # By a kill, a power cut or a full disk. It was recovered.
+    STOP_KEY = "stop_key"  # Also Ctrl-C in a run that no person drives.
+    FAULT = "fault"  # Of an arm, its link, the input or the run.
+
+    @property
+    def spoils(self) -> bool:
+        """Whether the take shows something that nobody meant to show."""
+        return self in (EndReason.STOP_KEY, EndReason.FAULT)
+
+    @property
+    def words(self) -> str:
+        return {"stop_key": "the stop key", "fault": "a fault"}.get(self, self.replace("_", " "))
+
+
+class Mark(StrEnum):
+    GOOD = "good"
+    FAILED = "failed"
 
 
 def arm_label(arm: str, robot: str) -> str:

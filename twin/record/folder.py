@@ -2,22 +2,26 @@
 
 A take grows in `take_TIME.unfinished/`. With its episode file written, that becomes `episode_N.saving/`, which claims
 the number. The videos are moved out first and the episode file last, so an episode that can be seen is whole.
+A discarded take goes the same way into `discarded/`, and keeps its number there.
 """
 
 import contextlib
 import fcntl
+import json
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from twin.episodes import format as fmt
+from twin.episodes.notes import Notes, notes_path, read_notes
 
 UNFINISHED = ".unfinished"
 SAVING = ".saving"
 ROWS = "rows.bin"
 HEADER = "header.json"
+ENDING = "ending.json"
 EPISODE = "episode.hdf5"
 
 
@@ -45,10 +49,19 @@ def locked(folder: Path, wait: bool = True) -> Iterator[None]:
         yield
 
 
+def write_json(path: Path, values: object) -> None:
+    """Whenever it is cut off, the file is the old one or the new one."""
+    draft = path.with_name(f".{path.name}.draft")
+    draft.write_text(json.dumps(values))
+    sync(draft)
+    draft.replace(path)
+    sync(path.parent)
+
+
 def _move_out(saving: Path) -> Path:
     episode, inner = saving.with_suffix(".hdf5"), saving / EPISODE
     if inner.exists():
-        for file in [*saving.glob(fmt.video_path(inner, "*").name), inner]:
+        for file in [*saving.glob(f"{inner.stem}.*.*"), inner]:
             target = episode.with_name(episode.stem + file.name.removeprefix(inner.stem))
             if target.exists():
                 raise FileExistsError(0, f"{target.name} is in the way of {saving.name}; move it elsewhere")
@@ -58,19 +71,41 @@ def _move_out(saving: Path) -> Path:
     return episode
 
 
-def publish(take: Path) -> Path:
+def next_number(folder: Path) -> int:
+    """Discarded episodes count, so that each can be restored under its own number."""
+    paths = [*folder.iterdir(), *(folder / fmt.DISCARDED).glob("episode_*")]
+    return max((number for number in map(fmt.episode_number, paths) if number is not None), default=-1) + 1
+
+
+def publish(take: Path, discarded: bool) -> Path:
     """Gives a take whose episode file is written the next number."""
     folder = take.parent
     sync(*take.iterdir(), take)
     with locked(folder):
-        numbers = [number for number in map(fmt.episode_number, folder.iterdir()) if number is not None]
-        return _move_out(take.rename(fmt.episode_path(folder, max(numbers, default=-1) + 1).with_suffix(SAVING)))
+        place = folder / fmt.DISCARDED if discarded else folder
+        place.mkdir(exist_ok=True)
+        return _move_out(take.rename(fmt.episode_path(place, next_number(folder)).with_suffix(SAVING)))
 
 
 def finish_saves(folder: Path) -> list[Path]:
     """Completes those that a kill interrupted."""
     with locked(folder):
-        return [_move_out(saving) for saving in sorted(folder.glob(f"episode_*{SAVING}"))]
+        places = (folder, folder / fmt.DISCARDED)
+        return [_move_out(saving) for place in places for saving in sorted(place.glob(f"episode_*{SAVING}"))]
+
+
+def find_episode(folder: Path, number: int) -> Path | None:
+    """In the folder, or among its discarded takes."""
+    paths = (fmt.episode_path(place, number) for place in (folder, folder / fmt.DISCARDED))
+    return next((path for path in paths if path.exists()), None)
+
+
+def change_notes(folder: Path, number: int, change: Callable[[Notes], Notes]) -> bool:
+    """False if there is no such episode."""
+    with locked(folder):
+        if episode := find_episode(folder, number):
+            write_json(notes_path(episode), change(read_notes(episode))._asdict())
+        return episode is not None
 
 
 def remove(take: Path) -> None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import math
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +18,14 @@ from twin.cameras.matching import FrameClock
 from twin.cameras.ring import SLOTS, Ring
 from twin.control.cycle import Cycle, Input, Observer
 from twin.control.events import Event
-from twin.episodes.format import SUCCESS
+from twin.episodes.format import END_REASON, FPS, MIN_FRAMES, SCENE_SEED, SUCCESS, EndReason, Mark
 from twin.episodes.lookup import MAX_ROWS
-from twin.record.folder import finish_saves, interrupted_takes, recovery_hint
-from twin.record.rows import Header, make_header, row_values
+from twin.episodes.notes import check_task_text
+from twin.episodes.status import Fate, LastTake, TakeStatus
+from twin.record.folder import finish_saves, interrupted_takes, next_number, recovery_hint
+from twin.record.rows import Header, Origin, make_header, row_values
+from twin.record.take import Ending, Saved
+from twin.record.trouble import TroubleWatch
 from twin.record.writer import write_takes
 
 if TYPE_CHECKING:
@@ -28,6 +33,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("twin")
 MAX_ROWS_AHEAD = SLOTS // 2  # Flat out, so that no image is overwritten before it is encoded.
+MAX_SEED = 2**63  # HDF5 holds 64 bits, and each take counts one up.
+_MARKS = {Event.MARK_GOOD: Mark.GOOD, Event.MARK_FAILED: Mark.FAILED}
 
 
 def _prepare(folder: Path) -> None:
@@ -46,7 +53,7 @@ def _prepare(folder: Path) -> None:
 
 
 class Recorder(Observer):
-    """An operator starts and stops takes. With any other input the whole run is one."""
+    """An operator starts and stops takes, and a fault or the stop key ends one. Otherwise the whole run is one take."""
 
     def __init__(
         self,
@@ -58,63 +65,141 @@ class Recorder(Observer):
         dt_s: float,
         wall_clock: bool,
         operated: bool,
-        outcome: Callable[[], dict[str, Any]] = dict,
+        success: Callable[[], bool | None] = lambda: None,
     ) -> None:
         _prepare(folder)
         self.recording = not operated
         self.frames = 0  # Of the take in progress.
-        self._folder, self._arms, self._outcome = folder, arms, outcome
+        self._folder, self._arms, self._success = folder, arms, success
         self._operated, self._wall_clock = operated, wall_clock
         self._clock = FrameClock(dt_s)
-        self._last: Cycle | None = None
+        self._last_cycle: Cycle | None = None  # Of the take in progress.
+        self._seed: int | None = None
+        self._openings: dict[str, float] = {}
+        self._trouble = TroubleWatch()
+        self._spoiled_by: EndReason | None = None
+        self._mark: Mark | None = None
+        self._number, self._unsaved = next_number(folder), 0
+        self._last_take: LastTake | None = None
         self._rows_ahead = 0
-        self._failed = False
+        self._failure = ""
         fds = [ring.fd for ring in rings.values()]
         self._writer = Worker("the recorder", write_takes, folder, header, rings, not wall_clock, fds=fds)
         self._writer.receive()
         if operated:
             log.info("Space starts and stops a take, D discards it. Episodes go to %s", folder)
 
+    @property
+    def status(self) -> TakeStatus:
+        """Any thread may read it."""
+        return TakeStatus(self.recording, self.frames / FPS, self._number, self._mark, self._last_take, self._failure)
+
+    def scene_was_reset(self, seed: int) -> None:
+        """Takes that start from now on have this seed."""
+        self._seed = seed
+        self._openings.clear()
+
     def observe(self, cycle: Cycle) -> None:
         with self._reporting_failure():
-            for event in cycle.events:
+            events: Sequence[Event] = cycle.events
+            if (trouble := self._trouble.found_in(cycle)) and self.recording:
+                self.spoil(trouble)
+                if self._operated:
+                    self.end_take()
+                    events = [event for event in events if event is not Event.TOGGLE_TAKE]
+            for event in events:
                 self._handle(event)
+            for name, arm in cycle.arms.items():
+                opening = None if arm.command_rad is None else arm.gripper_command
+                if opening is not None and math.isfinite(opening):
+                    self._openings[name] = min(max(opening, 0.0), 1.0)
             due = self._clock.due(cycle.now_s)
-            if self.recording and all(arm.joints_rad is not None for arm in cycle.arms.values()):
-                self._last = cycle
+            if not self.recording:
+                self._clock.skip_to(cycle.now_s)
+            elif all(arm.joints_rad is not None for arm in cycle.arms.values()):
+                self._last_cycle = cycle
                 if due:
-                    self._writer.send(("row", cycle.now_s, row_values(cycle, self._arms)))
-                    self.frames += 1
-                    self._rows_ahead += not self._wall_clock
-                    if self.frames == MAX_ROWS:  # No longer episode could be read, so it goes on in the next.
-                        self._end_take("save", self._outcome(), None)
-                        self.recording = True
+                    self._add_row(cycle)
             if due:
                 for message in self._writer.received():
                     self._hear(message)
             while self._rows_ahead > MAX_ROWS_AHEAD:
                 self._hear(self._writer.receive())
 
+    def _add_row(self, cycle: Cycle) -> None:
+        if not self.frames:
+            self._writer.send(("start", {} if self._seed is None else {SCENE_SEED: self._seed}))
+            if self._mark:
+                self._writer.send(("mark", self._mark))
+        self._writer.send(("row", cycle.now_s, row_values(cycle, self._arms, self._openings)))
+        self.frames += 1
+        self._rows_ahead += not self._wall_clock
+        if self.frames == MAX_ROWS:  # No longer episode could be read, so it goes on in the next.
+            self._end(EndReason.LENGTH_LIMIT)
+            self.recording = True
+
     def _handle(self, event: Event) -> None:
-        if event is Event.DISCARD_TAKE:
+        if event in _MARKS:
+            self._set_mark(_MARKS[event])
+        elif event is Event.DISCARD_TAKE:
             if self.recording:
-                self._end_take("discard")
+                self._end(EndReason.OPERATOR, discarded=True)
             else:
                 log.info("No take is running, so nothing was discarded")
         elif event is Event.TOGGLE_TAKE and self._operated:
             if self.recording:
-                self._end_take("save", self._outcome(), None)
+                self.end_take()
             else:
                 self.recording = True
                 log.info("Recording")
 
-    def _end_take(self, *message: Any) -> None:
-        self._writer.send(message)
-        self.recording, self.frames = False, 0
+    def _set_mark(self, mark: Mark) -> None:
+        last = self._last_take
+        if self.recording:
+            self._mark, number = mark, self._number
+        elif last and last.fate is not Fate.TOO_SHORT:
+            self._last_take, number = last._replace(mark=mark), last.number
+        else:
+            log.info("There is no take to mark")
+            return
+        if self.frames or not self.recording:  # Otherwise it goes out with the first row.
+            self._writer.send(("mark", mark))
+        log.info("Marked take %d %s", number, mark)
 
-    def _hear(self, message: str | bool) -> None:
+    def spoil(self, reason: EndReason) -> None:
+        """However the running take ends, this is its end reason, unless it has one already."""
+        if self.recording and not self._spoiled_by:
+            self._spoiled_by = reason
+
+    def end_take(self) -> None:
+        """Saves the running take, if there is one, as the operator's key does."""
+        if self.recording:
+            self._end(EndReason.OPERATOR)
+
+    def _end(self, reason: EndReason, discarded: bool = False, last_values: list[Any] | None = None) -> None:
+        reason, success = self._spoiled_by or reason, self._success()
+        fate = Fate.TOO_SHORT if self.frames < MIN_FRAMES else Fate.DISCARDED if discarded else Fate.SAVING
+        self._last_take = LastTake(self._number, self.frames / FPS, fate, reason, self._mark, success)
+        if fate is Fate.TOO_SHORT:
+            log.info("Dropped a take of %d frames: an episode needs at least %d", self.frames, MIN_FRAMES)
+            self._writer.send(("drop",))
+        else:
+            attributes = {END_REASON: reason.value} | ({} if success is None else {SUCCESS: success})
+            self._writer.send(("save", Ending(attributes, discarded), last_values))
+            self._number, self._unsaved = self._number + 1, self._unsaved + 1
+        self.recording, self.frames, self._mark, self._spoiled_by, self._last_cycle = False, 0, None, None, None
+
+    def _hear(self, message: Saved | str | bool) -> None:
         if message is True:
             self._rows_ahead -= 1
+        elif isinstance(message, Saved):
+            log.info("%s", message.line)
+            self._unsaved -= 1
+            self._number = message.number + 1 + self._unsaved
+            last = self._last_take
+            if last and last.fate is not Fate.TOO_SHORT and not self._unsaved:
+                fate = Fate.SAVED if last.fate is Fate.SAVING else last.fate
+                self._last_take = last._replace(number=message.number, fate=fate)
         else:
             log.info("%s", message)
 
@@ -123,40 +208,66 @@ class Recorder(Observer):
         try:
             yield
         except RunError as error:
-            self._failed = True
             hint = recovery_hint(self._folder)
-            raise RunError(f"{error}. Saved episodes are safe; to keep the take in progress, {hint}") from error
+            self._failure = f"{error}. Saved episodes are safe; to keep the take in progress, {hint}"
+            self.recording = False
+            raise RunError(self._failure) from error
 
     def close(self) -> None:
         """Saves the take in progress, and waits until all is on disk."""
-        if self._failed:
+        if self._failure:
             self._writer.close(patience_s=0)
             return
         with self._reporting_failure(), contextlib.closing(self._writer):
-            if self.recording and self._last:
+            if self._last_cycle:
                 # The run's last cycle takes the last row, so that a replay ends where the run did.
-                self._end_take("save", self._outcome(), row_values(self._last, self._arms))
+                self._end(EndReason.RUN_ENDED, last_values=row_values(self._last_cycle, self._arms, self._openings))
+            self.recording = False
             self._writer.send(("close",))
             for message in iter(self._writer.receive, None):
                 self._hear(message)
 
 
-def open_recorder(folder: Path, arms: Arms, rings: dict[str, Ring], source: Input, prompt: str) -> Recorder:
-    # Found out now, since HDF5 would refuse it only when the take is saved.
-    if re.search("[\0\ud800-\udfff]", prompt):
-        raise InputError("--prompt: holds bytes that are not text; type it in a UTF-8 terminal")
+def _is_emulated(arms: Arms) -> bool:
+    """No real controller has this computer's own address."""
+    return any(re.match(r"127\.|localhost\b", host, re.IGNORECASE) for host in arms.hosts.values())
 
-    def outcome() -> dict[str, Any]:
-        task = arms.world.task if arms.world else None
-        return {} if task is None else {SUCCESS: bool(task.success)}
 
-    return Recorder(
+def open_recorder(
+    folder: Path,
+    arms: Arms,
+    rings: dict[str, Ring],
+    source: Input,
+    prompt: str,
+    input_name: str,
+    task_name: str | None,
+    seed: int,
+) -> Recorder:
+    """`task_name` and `seed` are those of a simulation's task scene."""
+    check_task_text(prompt)
+    if seed > MAX_SEED:
+        raise InputError(f"--seed: an episode stores seeds up to {MAX_SEED}; give a smaller one")
+    world = arms.world
+    task = world.task if world else None
+    origin = Origin(
+        source=source.source,
+        backend=arms.backend,
+        task=prompt,
+        input=input_name,
+        emulated=_is_emulated(arms),
+        scene_task=task_name,
+        scene_size=world.model.nq if world else 0,
+    )
+    recorder = Recorder(
         folder,
-        make_header(arms.rig, arms.configs, list(rings), source.source, arms.backend, prompt),
+        make_header(arms.rig, arms.configs, list(rings), origin),
         arms.configs,
         rings,
         dt_s=arms.rig.dt_s,
         wall_clock=arms.pacer is not None,
         operated=source.operated,
-        outcome=outcome,
+        success=lambda: None if task is None else bool(task.success),
     )
+    if task:
+        recorder.scene_was_reset(seed)
+    return recorder

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assets.base.errors import InputError, RunError
-from twin.episodes.format import MIN_FRAMES, RECOVERED
+from twin.episodes.format import END_REASON, FORMAT_VERSION, MIN_FRAMES, RECOVERED, EndReason
 from twin.record import folder
-from twin.record.take import read_header, save_episode, video_path, whole_frames
+from twin.record.take import Ending, read_ending, read_header, save_episode, video_path, whole_frames
 from twin.shell.arguments import Positional
 from twin.shell.cli import command
 
@@ -44,7 +44,11 @@ def recover_take(take: Path) -> str:
             copy_video(video_path(take, name), trimmed, frames)
             folder.sync(trimmed)
             trimmed.replace(video_path(take, name))
-        return save_episode(take, header, frames, {RECOVERED: True})
+        has_reasons = header.attributes[FORMAT_VERSION] >= 2
+        attributes, discarded = read_ending(take) or Ending(
+            {END_REASON: EndReason.INTERRUPTED.value} if has_reasons else {}
+        )
+        return save_episode(take, header, frames, Ending(attributes | {RECOVERED: True}, discarded)).line
 
 
 def recover(options: RecoverOptions) -> int:

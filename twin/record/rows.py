@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Header:
     attributes: dict[str, Any]
     arms: dict[str, dict[str, Any]]  # Each arm's attributes.
     cameras: dict[str, tuple[int, int, int]]  # Each camera's image shape.
+    scene_size: int = 0  # The length of a simulation's `qpos`.
 
     def group(self, arm: str) -> str:
         return fmt.arm_group(list(self.arms), arm)
@@ -46,6 +47,10 @@ class Header:
             fields += [(self.group(arm) + name, "<f8", (width,)) for name, width in widths.items()]
             fields += [(self.group(arm) + name, "?") for name in (*fmt.FLAGS, fmt.SOLVED)]
             fields += [(self.group(arm) + fmt.TIME_NS, "<i8")]
+            if self.attributes[fmt.FORMAT_VERSION] >= 2:
+                fields += [(self.group(arm) + fmt.BY_JOINTS, "?")]
+        if self.scene_size:
+            fields += [(f"/{fmt.SCENE_QPOS}", "<f8", (self.scene_size,))]
         return np.dtype(fields + [(capture_field(name), "<i8") for name in self.cameras])
 
 
@@ -53,30 +58,56 @@ def capture_field(camera: str) -> str:
     return f"/{fmt.CAMERAS}/{camera}/{fmt.CAPTURE_NS}"
 
 
-def make_header(
-    rig: Rig, arms: Mapping[str, ArmConfig], cameras: list[str], source: str, backend: str, task: str
-) -> Header:
+class Origin(NamedTuple):
+    """What drove which kind of arm, and to do what."""
+
+    source: str
+    backend: str
+    task: str  # The task text.
+    input: str = "unknown"
+    emulated: bool = False
+    scene_task: str | None = None
+    scene_size: int = 0
+
+
+def _gripper_driven(arm: ArmConfig, backend: str) -> bool:
+    return {"realman": arm.tool.gripper.driver != "none", "franky": arm.franky.hand}.get(backend, True)
+
+
+def make_header(rig: Rig, arms: Mapping[str, ArmConfig], cameras: list[str], origin: Origin) -> Header:
     kept: Any = {"rate_hz": True, "collisions": True, "cameras": True, "arms": {"__all__": ARM_FIELDS | ARM_PARTS}}
     described = rig.model_dump(mode="json", include=kept, exclude={"cameras": {"__all__": {"device"}}})
     attributes = {fmt.FORMAT_VERSION: fmt.VERSION, "fps": fmt.FPS, fmt.ARMS: list(arms), fmt.RIG: json.dumps(described)}
+    attributes |= {fmt.SOURCE: origin.source, fmt.BACKEND: origin.backend, fmt.TASK: origin.task}
+    attributes |= {fmt.INPUT: origin.input, fmt.EMULATED: origin.emulated}
+    if origin.scene_task:
+        attributes[fmt.SCENE_TASK] = origin.scene_task
     return Header(
-        attributes | {fmt.SOURCE: source, fmt.BACKEND: backend, fmt.TASK: task},
+        attributes,
         {
-            name: {fmt.ARM: fmt.arm_label(name, arm.robot.name), fmt.JOINT_NAMES: list(arm.robot.joints)}
+            name: {
+                fmt.ARM: fmt.arm_label(name, arm.robot.name),
+                fmt.JOINT_NAMES: list(arm.robot.joints),
+                fmt.GRIPPER_DRIVEN: _gripper_driven(arm, origin.backend),
+            }
             for name, arm in arms.items()
         },
         {name: rig.cameras[name].shape for name in cameras},
+        origin.scene_size,
     )
 
 
-def row_values(cycle: Cycle, arms: Mapping[str, ArmConfig]) -> list[Any]:
-    """In the order of `Header.row_type`, up to the cameras. Where an arm had no target, its own state stands in."""
+def row_values(cycle: Cycle, arms: Mapping[str, ArmConfig], openings: Mapping[str, float]) -> list[Any]:
+    """In the order of `Header.row_type`, up to the cameras. Where an arm had no target, its own state stands in.
+
+    `openings` are the grippers' last commands, which stand until the next.
+    """
     values: list[Any] = []
     for name, config in arms.items():
         arm, stroke_m = cycle.arms[name], config.tool.stroke_m
         assert arm.joints_rad is not None and arm.tcp_pose is not None
         command_rad = arm.joints_rad if arm.command_rad is None else arm.command_rad
-        opening = arm.gripper if arm.gripper_command is None else arm.gripper_command
+        opening = openings.get(name, arm.gripper)
         values += [
             [*arm.joints_rad.tolist(), float(arm.gripper * stroke_m)],
             [*command_rad.tolist(), float(opening * stroke_m)],
@@ -88,5 +119,6 @@ def row_values(cycle: Cycle, arms: Mapping[str, ArmConfig]) -> list[Any]:
             arm.command_rad is not None,
             arm.state is State.ACTIVE,
             round(cycle.now_s * 1e9),
+            arm.by_joints,
         ]
-    return values
+    return values if cycle.world_qpos is None else [*values, cycle.world_qpos.tolist()]

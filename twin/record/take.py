@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -16,10 +16,21 @@ from numpy.typing import NDArray
 from assets.base.errors import RunError
 from twin.cameras.ring import Frame
 from twin.episodes import format as fmt
+from twin.episodes.notes import Notes, notes_path
 from twin.record import folder
 from twin.record.rows import Header, capture_field
 
 BLOCK_ROWS = 256
+
+
+class Ending(NamedTuple):
+    attributes: dict[str, Any]  # Those that are known only now.
+    discarded: bool = False
+
+
+class Saved(NamedTuple):
+    number: int
+    line: str  # For the operator.
 
 
 def video_path(take: Path, camera: str) -> Path:
@@ -64,16 +75,22 @@ class Take:
         for video in self._videos.values():
             video.close()
 
-    def save(self, attributes: dict[str, Any]) -> str:
-        """Returns what to tell the operator."""
+    def mark(self, mark: fmt.Mark) -> None:
+        folder.write_json(notes_path(self.path / folder.EPISODE), Notes(mark)._asdict())
+
+    def end(self, ending: Ending) -> None:
+        """Written before the save begins, so that a kill cannot turn a spoiled or discarded take into a good one."""
+        (self.path / folder.ENDING).write_text(json.dumps(ending))
+
+    def save(self, ending: Ending) -> Saved:
         with self._held:
             self.close_videos()
             whole = whole_frames(self.path, self._header)
             if whole != self.frames:
                 raise RunError(f"only {whole} of {self.frames} frames are in order and in every file")
-            return save_episode(self.path, self._header, self.frames, attributes)
+            return save_episode(self.path, self._header, self.frames, ending)
 
-    def discard(self) -> None:
+    def drop(self) -> None:
         with self._held:
             self.close_videos()
             folder.remove(self.path)
@@ -81,6 +98,14 @@ class Take:
 
 def read_header(take: Path) -> Header:
     return Header(**json.loads((take / folder.HEADER).read_text()))
+
+
+def read_ending(take: Path) -> Ending | None:
+    """None if the take was still running."""
+    try:
+        return Ending(*json.loads((take / folder.ENDING).read_text()))
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def _blocks(take: Path, header: Header, frames: int) -> Iterator[tuple[int, NDArray[np.void]]]:
@@ -123,10 +148,10 @@ def _count_faults(file: h5py.File, header: Header) -> list[str]:
     return notes
 
 
-def save_episode(take: Path, header: Header, frames: int, attributes: dict[str, Any]) -> str:
-    """Writes the first `frames` rows as the next episode, and returns what to tell the operator."""
+def save_episode(take: Path, header: Header, frames: int, ending: Ending) -> Saved:
+    """Writes the first `frames` rows as the next episode."""
     with h5py.File(take / folder.EPISODE, "w") as file:
-        file.attrs.update(header.attributes | attributes)
+        file.attrs.update(header.attributes | ending.attributes)
         row_type = header.row_type
         datasets = {
             name: file.create_dataset(name, (frames, *row_type[name].shape), row_type[name].base)
@@ -138,4 +163,11 @@ def save_episode(take: Path, header: Header, frames: int, attributes: dict[str, 
         for arm, arm_attributes in header.arms.items():
             file[header.group(arm)].attrs.update(arm_attributes)
         notes = _count_faults(file, header)
-    return "; ".join([f"Saved {folder.publish(take)}: {frames} frames, {frames / fmt.FPS:.1f} s", *notes])
+    if (reason := ending.attributes.get(fmt.END_REASON)) and fmt.EndReason(reason).spoils:
+        notes.append(f"ended by {fmt.EndReason(reason).words}, so exports leave it out")
+    episode = folder.publish(take, ending.discarded)
+    number = fmt.episode_number(episode)
+    assert number is not None
+    if ending.discarded:
+        return Saved(number, f"Discarded the take, as {episode}")
+    return Saved(number, "; ".join([f"Saved {episode}: {frames} frames, {frames / fmt.FPS:.1f} s", *notes]))

@@ -141,13 +141,13 @@ def test_sigkill_at_random_moments_loses_no_episode_and_the_next_run_resumes(sma
 @pytest.mark.realtime
 def test_keys_drive_takes_and_ctrl_c_saves_the_one_in_progress(small_rig):
     with TerminalRun(TAKES, *small_rig) as run:
-        run.start_take()
+        run.wait_for_frames(run.start_take(), 20)
         run.press("d")
         run.wait_for_frames(run.start_take(), 20)
         run.process.send_signal(signal.SIGINT)
         run.finish()
     assert run.process.returncode == 0
-    assert "Discarded the take" in run.lines
+    assert len(list_episodes(TAKES / "discarded")) == 1
     (path,) = list_episodes(TAKES)
     episode = read_episode(path)
     assert episode.source == "teleoperation"

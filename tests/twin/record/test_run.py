@@ -49,7 +49,7 @@ def test_a_scenario_is_one_take_of_every_third_cycle_and_the_last():
         assert (file.attrs["arm"], file.attrs["source"], file.attrs["backend"]) == ("right_rm75", "scripted", "sim")
         assert tuple(file.attrs["joint_names"]) == rig.arm("right").robot.joints
         assert json.loads(file.attrs["rig"])["arms"]["right"]["tool"]["name"] == "omnipic"
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert "success" not in file.attrs
     assert b"secret" not in EPISODE.read_bytes()
     assert b"127.0.0.9" not in EPISODE.read_bytes()

@@ -32,10 +32,12 @@ def test_a_discarded_take_does_not_leak_into_a_shorter_one(caplog):
         studio.press(Event.DISCARD_TAKE)  # With no take running, it must not touch the saved one.
         studio.run(1)
     (episode,) = episodes()
+    assert numbers(read_episode(TAKES / "discarded/episode_0.hdf5")) == list(range(50))
+    assert episode.path.name == "episode_1.hdf5"
     assert numbers(episode) == list(range(50, 70))
     assert numbers(episode, "cam_wrist") == list(range(50 + WRIST_OFFSET, 70 + WRIST_OFFSET))
     np.testing.assert_array_equal(episode.states, [[*joints_rad(number), 0.04] for number in range(50, 70)])
-    assert len(list(TAKES.iterdir())) == 3
+    assert len(list(TAKES.iterdir())) == 4
     assert "Discarded the take" in caplog.text
     assert "nothing was discarded" in caplog.text
 
