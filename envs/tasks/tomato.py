@@ -91,9 +91,11 @@ class Tomato(Task):
     @staticmethod
     def _add_plant(plant: Any) -> None:
         """Its origin is where the tomato hangs. It yields to any touch, so it has no contacts."""
-        # Nothing acts on these joints: they put the seeded placement into qpos.
+        # These joints only put the seeded placement into qpos. Their damping keeps the fruit from dragging them down.
         for axis, name in zip(np.eye(3), "xyz", strict=True):
-            plant.add_joint(name=f"plant_{name}", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis, armature=1000)
+            plant.add_joint(
+                name=f"plant_{name}", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis, armature=1000, damping=1e10
+            )
         plant.explicitinertial, plant.mass, plant.inertia, plant.ipos = True, 1, (1, 1, 1), (0, 0, 0)
         plant.add_site(name="stem", group=4)
         ground_m = -CENTER_M[2] - SPREAD_M[2]
@@ -114,6 +116,7 @@ class Tomato(Task):
         data.qpos[model.joint("plant_x").qposadr[0] :][:3] = shift_m
         self._joint, self._stem = data.joint("tomato"), model.equality("stem").id
         self._joint.qpos[:3] = self._base[:3, :3] @ (CENTER_M + shift_m) + self._base[:3, 3]
+        self._joint.qpos[2] += MASS_KG * model.opt.gravity[2] / STEM_STIFFNESS_N_M  # Where the stem carries it.
         self.attached, self._resting_since_s = True, None
 
     @property

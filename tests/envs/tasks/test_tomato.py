@@ -62,3 +62,13 @@ def test_an_unknown_task_and_a_hanging_arm_are_refused():
     hanging = load_rig("default", {"arms": {"right": {"mount": [0, 0, 1, 1, 0, 0, 0]}}})
     with pytest.raises(InputError, match=r"arms\.right\.mount"):
         make_task("tomato", hanging, "right")
+
+
+def test_nothing_moves_in_an_untouched_scene_for_ten_minutes(env):
+    env.reset(seed=4)
+    world = env.arms.world
+    start = world.data.qpos.copy()
+    for _ in range(600 * 90):
+        world.advance()
+    assert np.abs(world.data.qpos - start).max() < 2e-5
+    assert world.task.attached
