@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import re
 import select
 import signal
 import termios
 import threading
+import time
 import tty
 from collections.abc import Callable, Iterator
 from types import FrameType
@@ -17,6 +19,35 @@ _ENDING_SIGNALS = {
     signal.SIGTSTP: "Ctrl-Z",
     signal.SIGQUIT: "SIGQUIT",
 }
+ESC_WAIT_S = 0.1  # With nothing after it for this long, Esc was the key itself.
+TAIL_WAIT_S = 2.0
+_UNFINISHED = re.compile(r"\x1b(\[[0-?]*|O)?\Z")
+_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[@-~]|O.)")
+
+
+class WholeKeys:
+    """An arrow key is Esc, [ and a letter. Over a network these can come apart, and must not be read as keys."""
+
+    def __init__(self) -> None:
+        self._held, self._held_s = "", 0.0
+        self._given = False  # What is held has been given as Esc, so the rest of its sequence is dropped.
+
+    def add(self, typed: str, now_s: float) -> str:
+        if not typed:
+            waited_s = now_s - self._held_s
+            if self._held and not self._given and waited_s > ESC_WAIT_S:
+                self._given = True
+                return "\x1b"
+            if waited_s > TAIL_WAIT_S:
+                self._held, self._given = "", False
+            return ""
+        text = self._held + typed
+        if self._given and not _UNFINISHED.match(text):
+            late = _SEQUENCE.match(text)
+            text, self._given = text[late.end() :] if late else typed, False
+        unfinished = _UNFINISHED.search(text)
+        self._held, self._held_s = unfinished[0] if unfinished else "", now_s
+        return text.removesuffix(self._held)
 
 
 @contextlib.contextmanager
@@ -27,8 +58,14 @@ def key_reader() -> Iterator[Callable[[], str]]:
         return
     settings = termios.tcgetattr(0)
     tty.setcbreak(0)
+    keys = WholeKeys()
+
+    def read() -> str:
+        typed = os.read(0, 256).decode(errors="ignore") if select.select([0], [], [], 0)[0] else ""
+        return keys.add(typed, time.monotonic())
+
     try:
-        yield lambda: os.read(0, 256).decode(errors="ignore") if select.select([0], [], [], 0)[0] else ""
+        yield read
     finally:
         with contextlib.suppress(termios.error):  # The terminal may have closed.
             termios.tcsetattr(0, termios.TCSAFLUSH, settings)
