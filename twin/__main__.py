@@ -7,7 +7,17 @@ from typing import Literal, get_args
 from twin.shell.cli import Main, dispatch
 
 Name = Literal[
-    "run", "serve", "doctor", "calibrate", "export", "trials", "recover", "acceptance", "benchmark", "ik_comparison"
+    "run",
+    "home",
+    "serve",
+    "doctor",
+    "calibrate",
+    "export",
+    "trials",
+    "recover",
+    "acceptance",
+    "benchmark",
+    "ik_comparison",
 ]
 COMMANDS: tuple[Name, ...] = get_args(Name)
 
@@ -16,6 +26,8 @@ def _find(name: Name) -> Main:
     match name:
         case "run":
             from twin.run import main
+        case "home":
+            from twin.home import main
         case "serve":
             from twin.serve.command import main
         case "doctor":

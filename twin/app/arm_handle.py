@@ -15,7 +15,7 @@ from envs.arms import Arms
 from envs.safety import workspace
 from twin.control.cycle import ArmView
 from twin.inputs.arrival import TOLERANCE
-from twin.inputs.moves import HARDWARE_JOINT_DEG_S, SIMULATED_JOINT_DEG_S, GripMove, JointMove, Move, ToolMove
+from twin.inputs.moves import GripMove, JointMove, Move, ToolMove, joint_speed_deg_s
 
 TOOL_SPEED_SHARE = 0.3  # Of the TCP's speed limits, that a move with no duration peaks at.
 
@@ -40,10 +40,15 @@ class ArmHandle:
     """One arm. A move waits until it is done, unless `wait=False`; then later moves of this arm queue behind it."""
 
     def __init__(
-        self, name: str, arms: Arms, view: Callable[[], ArmView], start: Callable[[Move, bool], Motion]
+        self,
+        name: str,
+        arms: Arms,
+        view: Callable[[], ArmView],
+        start: Callable[[Move, bool], Motion],
+        checked: Callable[[JointMove], Move],
     ) -> None:
         self.name, self._arms, self._config = name, arms, arms.configs[name]
-        self._view, self._start = view, start
+        self._view, self._start, self._checked = view, start, checked
 
     @property
     def joints_rad(self) -> Array:
@@ -80,12 +85,14 @@ class ArmHandle:
         """Moves along a straight line in joint space: at 45 deg/s in simulation, and 10 deg/s on hardware."""
         goal_rad = np.array(joints_rad, float).ravel()
         check_start(self._config, tuple(np.degrees(goal_rad)), "move_joints takes radians; in degrees")
-        speed_deg_s = HARDWARE_JOINT_DEG_S if self._arms.hardware else SIMULATED_JOINT_DEG_S
-        return self._start(JointMove(goal_rad, speed_deg_s, self._arms.rig.dt_s), wait)
+        return self._start(self._joint_move(goal_rad), wait)
+
+    def _joint_move(self, goal_rad: Array) -> JointMove:
+        return JointMove(goal_rad, joint_speed_deg_s(self._arms.hardware), self._arms.rig.dt_s)
 
     def home(self, *, wait: bool = True) -> Motion:
-        """`move_joints` to the rig's start pose."""
-        return self.move_joints(self._config.start_rad, wait=wait)
+        """`move_joints` to the rig's start pose. If anything is in the way, it says what, and does not set off."""
+        return self._start(self._checked(self._joint_move(self._config.start_rad)), wait)
 
     def grip(self, opening: float, *, wait: bool = True) -> Motion:
         """0 is closed, 1 is open. It is done when the jaws are there, or stand still on what they hold."""

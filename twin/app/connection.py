@@ -19,7 +19,8 @@ from twin.control.cycle import ArmView
 from twin.control.events import Event, key_events
 from twin.control.loop import STOP_REQUESTED, Loop
 from twin.inputs.mover import Mover
-from twin.inputs.moves import Move
+from twin.inputs.moves import JointMove, Move
+from twin.inputs.route import HomeMove, Routes
 from twin.shell.promptness import shorten_time_slice
 from twin.shell.terminal import Signals, key_reader
 from twin.solvers.table import SolverChoice, make_solvers
@@ -35,8 +36,11 @@ class Connection(Mapping[str, ArmHandle]):
 
     def __init__(self, loop: Loop) -> None:
         self._loop, self._arms = loop, loop.arms
+        self._routes = Routes(loop.arms.rig, list(loop.arms.configs))
         self._handles = {
-            name: ArmHandle(name, loop.arms, partial(self._view, name), partial(self._start, name))
+            name: ArmHandle(
+                name, loop.arms, partial(self._view, name), partial(self._start, name), partial(self._checked, name)
+            )
             for name in loop.arms.configs
         }
         self._mover = Mover(self._handles)
@@ -78,6 +82,9 @@ class Connection(Mapping[str, ArmHandle]):
         if arm.stop and not arm.healthy:
             raise RunError(arm.stop.reason)
         return arm
+
+    def _checked(self, name: str, move: JointMove) -> Move:
+        return HomeMove(name, move, self._routes, lambda: self._mover.latest)
 
     def _start(self, name: str, move: Move, wait: bool) -> Motion:
         self.raise_unseen()

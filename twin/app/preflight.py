@@ -13,6 +13,7 @@ from envs.arms import Arms
 from envs.hardware import parked_arms
 from envs.model.kinematics import Kinematics
 from twin.control.cycle import Input, Request, Tick
+from twin.inputs.homing import joint_changes
 from twin.inputs.moves import HARDWARE_JOINT_DEG_S, JOINT_TOLERANCE_DEG, JointMove
 from twin.scenario.loader import Scenario
 from twin.shell.cli import confirm
@@ -89,11 +90,7 @@ def ask_for_approach(arms: Arms, scenarios: Mapping[str, Scenario], allowed: boo
             f"{scenarios[name].path}: starts {largest_deg:.1f} degrees from the {name} arm's pose, at joint "
             f"{joint + 1}; move the arm there, or add --move-to-start"
         )
-    rows = [
-        f"  {name} joint {index:<2}{old:8.1f} ->{old + change:8.1f}  ({change:+z.1f})"
-        for name, changes in changes_deg.items()
-        for index, (old, change) in enumerate(zip(np.degrees(now_rad[name]), changes, strict=True), 1)
-    ]
+    rows = joint_changes(now_rad, goals_rad)
     speed_deg_s = HARDWARE_JOINT_DEG_S
     title = f"Moving to the start at {speed_deg_s:g} deg/s takes {largest_deg / speed_deg_s:.0f} s. In degrees:"
     stops = "X, Esc, Ctrl-C or the view's Stop ends it. The scenario follows at once."

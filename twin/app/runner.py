@@ -31,7 +31,7 @@ from twin.solvers.table import SolverChoice
 _log = logging.getLogger("twin")
 
 
-def _take_over(loop: Loop, closing: contextlib.ExitStack) -> None:
+def take_over(loop: Loop, closing: contextlib.ExitStack) -> None:
     """On the wall clock, reads the keys, and keeps terminal, collector and other programs from delaying a cycle."""
     if not loop.arms.pacer:
         return
@@ -137,7 +137,7 @@ def run(
             with contextlib.ExitStack() as closing:
                 try:
                     wired = wire(options, own, arms, scenarios, closing)
-                    _take_over(wired.loop, closing)
+                    take_over(wired.loop, closing)
                     current.drive(wired, observers)
                 except Exception as error:
                     current.end(why(error), failed=True)

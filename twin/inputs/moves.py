@@ -21,6 +21,10 @@ SETTLED_S = 0.2  # A tool inside the tolerance that has come no nearer for this 
 JAWS_TOLERANCE, JAWS_STILL_S = 0.02, 0.6
 
 
+def joint_speed_deg_s(hardware: bool) -> float:
+    return HARDWARE_JOINT_DEG_S if hardware else SIMULATED_JOINT_DEG_S
+
+
 class Move(ABC):
     @abstractmethod
     def request(self, t_s: float, arm: ArmView) -> Request | None:
