@@ -136,6 +136,9 @@ class ArmConfig(Section):
         for field, values in rates.items():
             if min(values) <= 0:
                 raise ValueError(f"{field} must be above zero")
+        if (variant := self.robot.variant) is not None and variant not in (known := self.robot.flange_lengths_m):
+            remedy = f"use one of: {', '.join(known)}" if known else "leave it out"
+            raise ValueError(f"robot.variant: the {self.robot.name} has no variant '{variant}'; {remedy}")
         if (self.robot.elbow_joint or 0) > count:
             raise ValueError(f"robot.elbow_joint is past the last joint; give 1 to {count}, or null")
         if any(capsule.link > count for capsule in self.robot.capsules):

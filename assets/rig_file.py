@@ -10,6 +10,7 @@ import numpy as np
 
 from assets.base.errors import InputError, suggest
 from assets.base.yaml_file import read_yaml, validate
+from assets.flange import as_variant
 from assets.rig import ArmConfig, Rig
 from assets.servo import SERVO_PRESETS, Servo
 
@@ -150,4 +151,6 @@ def load_rig(
         if (np.subtract(*joint_range_deg(arm)) >= 0).any():
             raise InputError(f"{name}: arms.{side}.limits: leaves a joint no range; put lower_deg below upper_deg")
         check_start(arm, arm.start_deg, f"{name}: arms.{side}.start_deg")
+        if arm.robot.variant:
+            rig = rig.with_arm(side, robot=as_variant(arm.robot, arm.robot.variant))
     return rig

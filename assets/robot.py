@@ -14,6 +14,7 @@ from pydantic import Field, model_validator
 from assets.base.errors import InputError, suggest
 from assets.base.extras import install_line
 from assets.base.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
+from assets.flange import with_flange_at
 from assets.settings.gripper import GripperSettings
 
 MAX_URDF_BYTES = 5_000_000
@@ -45,6 +46,9 @@ class Robot(Section):
     base_link: str
     flange_link: str
     joints: tuple[str, ...]
+    # By variant: from the centre of the wrist to the flange.
+    flange_lengths_m: dict[str, Annotated[Positive, Field(le=1)]] = Field(default_factory=dict)
+    variant: str | None = None  # Unset: as the URDF has it, until a controller names its own.
     elbow_joint: Annotated[int, Field(ge=1, strict=True)] | None = None  # Counted from 1. Solvers keep it bent.
     elbow_straight_deg: Number = 0.0  # Its angle at full reach.
     rotor_inertia_kg_m2: PerJoint
@@ -79,7 +83,8 @@ class Robot(Section):
                 remedy = install_line(self.extra) if self.extra else "install it"
                 raise InputError(f"the {self.name} model comes from {self.urdf_package}; {remedy}")
             path = Path(package.origin).parent.joinpath(*folders, path)
-        return _read_chain(path, self.base_link, self.flange_link, self.joints)
+        chain = _read_chain(path, self.base_link, self.flange_link, self.joints)
+        return with_flange_at(chain, self.flange_link, self.flange_lengths_m[self.variant]) if self.variant else chain
 
 
 class Tool(Section):

@@ -110,7 +110,7 @@ class Arms:
         """Clears every stop except a fault of an arm or its link, which it raises.
 
         A simulated arm is put at rest at `start_rad`, or else at its start pose. A real arm is connected the first
-        time, and is never moved. `rig` then has each arm that is not driven at the joints that were read from it.
+        time, and is never moved. `rig` then has the controllers' flanges, and each parked arm where it stands.
         """
         if self.closed:
             raise ArmError("this env is closed; make a new one")
@@ -119,8 +119,9 @@ class Arms:
             self._connect()
         if isinstance(self.plant, HardwarePlant):
             self.stop(StopKind.REQUESTED, "reset", [name for name, state in self.states.items() if state.sent])
-            rig, self.rig = self.rig, self.plant.with_parked_arms(self.rig)
+            rig, self.rig = self.rig, self.plant.as_found(self.rig)
             if self.rig is not rig:
+                self.configs.update({name: self.rig.arm(name) for name in self.configs})
                 self._build_guard()
             self.plant.await_feedback()
         elif self.world:

@@ -110,8 +110,8 @@ class HardwarePlant:
         self._thread.start()
         atexit.register(self._exit)
 
-    def with_parked_arms(self, rig: Rig) -> Rig:
-        """The rig with each parked arm's start pose where that arm is now."""
+    def as_found(self, rig: Rig) -> Rig:
+        """The rig with each parked arm's start pose where that arm is now, and each controller's own flange."""
         for driver in self._parked:
             try:
                 joints_rad = driver.inspect().joints_rad
@@ -121,6 +121,10 @@ class HardwarePlant:
                     f"Or take arms.{driver.name}.host out of the rig, and park it at its start pose"
                 ) from error
             rig = rig.with_arm(driver.name, start_deg=tuple(np.degrees(joints_rad).tolist()))
+        for driver in (*self._parked, *(arm.driver for arm in self.arms.values())):
+            if (variant := driver.robot.variant) != rig.arm(driver.name).robot.variant:
+                log.warning("%s arm: using the flange of variant %s, as its controller says", driver.name, variant)
+                rig = rig.with_arm(driver.name, robot=driver.robot)
         if not self._told_parked:
             self._told_parked = True
             for line in parked_arms(rig, self.arms):

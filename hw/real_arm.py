@@ -59,6 +59,7 @@ class RealArm(Arm):
     def __init__(self, rig: Rig, name: str, host: str) -> None:
         self.rig, self.name, self.host = rig, name, host
         self.config = rig.arm(name)
+        self.robot = self.config.robot  # After `connect` or `inspect`, with the flange that the controller named.
 
     @abstractmethod
     def missing(self) -> list[str]:

@@ -54,7 +54,7 @@ class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        if self._arms.rig is not self._rig:  # An arm that is not driven was found somewhere else.
+        if self._arms.rig is not self._rig:  # A real arm was found with another flange, or parked somewhere else.
             self._rig, self._solvers = self._arms.rig, make_solvers(self._arms, self._solver)
         self._loop, self._index = Loop(self._arms, self._solvers), 0
         return observation, self._completed(info)

@@ -1,8 +1,9 @@
-# The RealMan RM75-B.
+# The RealMan RM75. The URDF is of variant B.
 urdf: rm75_b.urdf
 base_link: base_link
 flange_link: link_7
 joints: [joint_1, joint_2, joint_3, joint_4, joint_5, joint_6, joint_7]
+flange_lengths_m: {B: 0.144, ZF: 0.153, 6F: 0.1725, 6FB: 0.1612, B-V: 0.1668, 6FB-V: 0.184}
 elbow_joint: 4
 # Not published. Chosen so that the simulated drives follow the servo presets inside their torque limits.
 rotor_inertia_kg_m2: [0.5, 0.5, 0.3, 0.3, 0.1, 0.1, 0.1]

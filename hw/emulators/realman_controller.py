@@ -7,22 +7,19 @@ angles milliradians.
 import ipaddress
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
 from assets.base.poses import compose
 from assets.base.schema import Array
 from hw.arm import Arm
+from hw.emulators.realman_models import Model
 from hw.emulators.realman_motion import Drives
 from hw.emulators.realman_tool import Message, ToolPort, ack
 from hw.realman.protocol import MAX_TOOL_FRAMES, from_euler_pose, install_pose, to_euler_pose
 
-Variant = Literal["B", "ZF", "6F", "6FB"]
 Reply = Callable[[Message], None]
 
-FLANGE_UM = {"B": 144_000, "ZF": 153_000, "6F": 172_500, "6FB": 161_200}
-RANGE_DEG = (178, 130, 178, 135, 178, 128, 360)
 POSE_UNITS = np.array([1e6, 1e6, 1e6, 1e3, 1e3, 1e3])
 DEG_S_PER_UNIT = 6 / 1000
 _VERSION = {"version": "V1.7.0", "build_time": "2025/01/01 00:00:00"}
@@ -46,27 +43,27 @@ def _integers(values: Sequence[float] | Array, count: int) -> list[int]:
 
 
 class Controller:
-    """A method named after a command answers it. `flange_pose` is the RM75-B's forward kinematics."""
+    """A method named after a command answers it."""
 
     def __init__(
         self,
         arm: Arm,
-        flange_pose: Callable[[Array], Array],
+        model: Model,
         generation: int = 3,
-        variant: Variant = "B",
+        variant: str = "B",
         install_deg: Sequence[float] = (0, 0, 0),
     ) -> None:
         self.drives, self.tool = Drives(arm), ToolPort(arm)
-        self._flange_pose, self._variant, self.generation = flange_pose, variant, generation
-        self.product, self.joint_count = f"RM75-{variant}I", len(RANGE_DEG)  # What it claims to be.
+        self.model, self._count, self.generation = model.with_flange(variant), len(model.dh), generation
+        self.product, self.joint_count = f"{model.name}-{variant}I", self._count  # What it claims to be.
         self.install_deg = _integers(install_deg, 3)
         self.powered, self.run_mode, self.system_error = True, 1, 0
-        self.enabled, self.joint_errors = [1] * 7, [0] * 7
+        self.enabled, self.joint_errors = [1] * self._count, [0] * self._count
         self.joint_limits = {
-            "min_pos": [-1000 * each for each in RANGE_DEG],
-            "max_pos": [1000 * each for each in RANGE_DEG],
-            "max_speed": [30_000] * 2 + [37_500] * 5,
-            "max_acc": [100_000] * 7,
+            "min_pos": [-1000 * each for each in model.range_deg],
+            "max_pos": [1000 * each for each in model.range_deg],
+            "max_speed": [30_000] * 2 + [37_500] * (self._count - 2),
+            "max_acc": [100_000] * self._count,
         }
         self.cartesian_limits = {"line_speed": 250, "line_acc": 1600, "angular_speed": 600, "angular_acc": 4000}
         self.tool_frames: dict[str, Message] = {"Arm_Tip": {"pose": [0] * 6, "payload": 0, "position": [0] * 3}}
@@ -104,19 +101,23 @@ class Controller:
             reply(self._arrival(True, device=1))
 
     def _joints(self) -> list[int]:
-        return _integers(self.drives.joints_deg * 1000, 7)[: self.joint_count]
+        return _integers(self.drives.joints_deg * 1000, self._count)[: self.joint_count]
 
     def _tcp_pose(self) -> Array:
-        extension_m = (FLANGE_UM[self._variant] - FLANGE_UM["B"]) / 1e6
-        flange = compose(self._flange_pose(np.radians(self.drives.joints_deg)), [0, 0, extension_m, 0, 0, 0, 1])
+        flange = self.model.flange_pose(self.drives.joints_deg)
         tool = from_euler_pose(self.tool_frames[self.tool_name]["pose"] / POSE_UNITS)
         return compose(install_pose(self.install_deg), compose(flange, tool))
 
     def datagram(self) -> Message:
-        pose, zeros = self._tcp_pose(), [0] * 7
+        pose, zeros = self._tcp_pose(), [0] * self._count
         values = _integers(to_euler_pose(pose) * POSE_UNITS, 6)
         joints = {"position": self._joints(), "en_flag": self.enabled, "err_code": self.joint_errors}
-        joints |= {"speed": zeros, "current": zeros, "temperature": [35_000] * 7, "voltage": [24_000] * 7}
+        joints |= {
+            "speed": zeros,
+            "current": zeros,
+            "temperature": [35_000] * self._count,
+            "voltage": [24_000] * self._count,
+        }
         return {
             "state": "realtime_arm_joint_state",
             "arm_current_status": "move_J" if self.drives.planned else "idle",
@@ -133,12 +134,8 @@ class Controller:
         return reply | versions | {"plan_info": _VERSION}
 
     def get_DH_data(self, _: Message) -> Message:
-        rows = zip(
-            (0, -90, 90, -90, 90, -90, 90), (240_500, 0, 256_000, 0, 210_000, 0, FLANGE_UM[self._variant]), strict=True
-        )
-        return {"command": "get_DH_data"} | {
-            f"joint_{i}": [1000 * alpha, 0, d, 0] for i, (alpha, d) in enumerate(rows, 1)
-        }
+        rows = {f"joint_{i}": _integers(np.multiply(row, 1000), 4) for i, row in enumerate(self.model.dh, 1)}
+        return {"command": "get_DH_data"} | rows
 
     def get_joint_degree(self, _: Message) -> Message:
         return {"state": "joint_degree", "joint": self._joints()}
@@ -166,7 +163,7 @@ class Controller:
         return ack(request, "clear_state")
 
     def get_joint_err_flag(self, _: Message) -> Message:
-        return {"state": "joint_err_flag", "err_flag": self.joint_errors, "brake_state": [0] * 7}
+        return {"state": "joint_err_flag", "err_flag": self.joint_errors, "brake_state": [0] * self._count}
 
     def set_joint_clear_err(self, request: Message) -> Message:
         self.joint_errors[self._index(request["joint_clear_err"])] = 0
@@ -194,9 +191,8 @@ class Controller:
         self.install_deg = _integers(request["pose"], 3)
         return ack(request, "set_state")
 
-    @staticmethod
-    def _index(joint: int) -> int:
-        return range(1, 8).index(joint)
+    def _index(self, joint: int) -> int:
+        return range(1, self._count + 1).index(joint)
 
     def get_joint_en_state(self, _: Message) -> Message:
         return {"state": "joint_en_state", "en_state": self.enabled}
@@ -287,7 +283,7 @@ class Controller:
         return next((reason for reason, holds in conditions.items() if holds), "")
 
     def _goal_and_range_deg(self, request: Message) -> Array:
-        rows = _integers(request["joint"], 7), self.joint_limits["min_pos"], self.joint_limits["max_pos"]
+        rows = _integers(request["joint"], self._count), self.joint_limits["min_pos"], self.joint_limits["max_pos"]
         return np.array(np.divide(rows, 1000))
 
     def movej_canfd(self, request: Message) -> None:

@@ -1,4 +1,4 @@
-"""A RealMan RM75 on one SDK handle, which serves feedback, motion, stops and the tool."""
+"""A RealMan arm on one SDK handle, which serves feedback, motion, stops and the tool."""
 
 import contextlib
 import logging
@@ -14,7 +14,7 @@ from assets.base.poses import pose_error
 from assets.base.schema import Array
 from assets.rig import Rig
 from hw.arm import ArmError, Feedback, JointLimits
-from hw.real_arm import INSPECTION_S, Finding, Inspection, RealArm, check_step, require_fit
+from hw.real_arm import INSPECTION_S, Finding, Inspection, RealArm, check_step
 from hw.realman import checks, settings
 from hw.realman.grippers import GripperWorker
 from hw.realman.link import CallError, Link
@@ -48,7 +48,9 @@ class RealmanArm(RealArm):
     def missing(self) -> list[str]:
         problems, where = missing_extras("realman"), f"{self.rig.source}: arms.{self.name}"
         if self.config.robot.impedance:
-            problems.append(f"{where}.robot: {self.config.robot.name} is no RM75; choose another --backend or --rig")
+            problems.append(
+                f"{where}.robot: {self.config.robot.name} is no RM75 or RM65; choose another --backend or --rig"
+            )
         if self.config.realman.high_follow and self.rig.rate_hz < HIGH_FOLLOW_MIN_HZ:
             problems.append(
                 f"{where}.realman.high_follow: needs {HIGH_FOLLOW_MIN_HZ} Hz or more, and rate_hz is "
@@ -65,7 +67,7 @@ class RealmanArm(RealArm):
         # The SDK's timeout is the feedback's: a reply that comes later is of no use.
         link = self._link = Link(self.host, timeout_s)
         with link.patient():
-            require_fit(checks.examine(link, self.rig, self.name))
+            self.robot = checks.fit_robot(link, self.rig, self.name)
             limits = checks.read_limits(link)
             settings.set_cartesian_limits(link, config, self._undo)
             settings.set_tool_frame(link, config, self._stated("tool.mass_kg"), self._undo)
@@ -159,6 +161,7 @@ class RealmanArm(RealArm):
         timeout_s = self.rig.command_timeout_s
         with contextlib.closing(Link(self.host, timeout_s)) as link, link.patient():
             findings = checks.examine(link, self.rig, self.name)
+            self.robot = checks.robot_of(link, self.rig, self.name)
             limits = checks.read_limits(link)
             findings.append(
                 Finding(

@@ -180,8 +180,12 @@ def wire(
         preflight.check_first_poses(rig, scenarios)
         _confirm(options, arms, source)
         arms.reset()
-    if arms.rig is not rig:  # An arm that is not driven was found somewhere else.
+    if arms.rig is not rig:  # An arm has another flange, or one that is not driven was found somewhere else.
         solvers = make_solvers(arms, own.solver or options.solver)
+        if scenarios:
+            scenarios = load_scenarios(options, arms.rig)
+            preflight.check_first_poses(arms.rig, scenarios)
+            source = _player(scenarios, arms)
     if isinstance(player, StagedScenario):
         solvers = {name: player.staged(solver) for name, solver in solvers.items()}
     approach = None

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from assets.base.poses import compose, inverse, pose_error
 from assets.base.schema import Array
 from assets.rig import Rig
 from envs.hardware import DRIVERS, missing
@@ -13,10 +13,8 @@ from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
 from envs.safety.collisions import CollisionModel
 from hw.arm import ArmError
+from hw.flange_check import compare, compare_flange
 from hw.real_arm import Finding, Inspection
-
-# Above the rounding of the protocol and a factory calibration, and below the 9 mm between the nearest variants.
-TOLERANCE_MM, TOLERANCE_DEG = 3.0, 0.5
 
 
 def _pose_findings(rig: Rig, name: str, joints_rad: Array, what: str) -> list[Finding]:
@@ -56,23 +54,13 @@ def check_rig(rig: Rig, hosts: Mapping[str, str]) -> list[Finding]:
     return findings
 
 
-def _compare(ours: Array, theirs: Array, what: str, fix: str) -> Finding:
-    distance_m, angle_rad = pose_error(ours, theirs)
-    text = f"{what} differ by {1000 * distance_m:.1f} mm and {math.degrees(angle_rad):.2f} degrees"
-    agree = 1000 * distance_m <= TOLERANCE_MM and math.degrees(angle_rad) <= TOLERANCE_DEG
-    return Finding("ok", text) if agree else Finding("fail", text, fix)
-
-
-def _kinematics_findings(rig: Rig, name: str, seen: Inspection) -> list[Finding]:
-    config = rig.arm(name)
-    flange_pose = compose(Kinematics(config).tcp_pose(seen.joints_rad), inverse(config.tool.tcp))
-    fix = f"the arm is another variant than the rig's; name its URDF in arms.{name}.robot.urdf"
-    flange = _compare(flange_pose, seen.flange_pose, "our flange pose and the controller's", fix)
+def _tool_finding(rig: Rig, name: str, seen: Inspection) -> Finding:
+    tool = rig.arm(name).tool
     if seen.tool_pose is None:
-        fix = f"measure it: the TCP must be {1000 * math.hypot(*config.tool.tcp[:3]):.0f} mm from the flange"
-        return [flange, Finding("warn", f"the controller has no tool frame to check {config.tool.name} against", fix)]
+        fix = f"measure it: the TCP must be {1000 * math.hypot(*tool.tcp[:3]):.0f} mm from the flange"
+        return Finding("warn", f"the controller has no tool frame to check {tool.name} against", fix)
     fix = f"correct arms.{name}.tool.tcp, or select this tool's frame on the controller"
-    return [flange, _compare(np.array(config.tool.tcp), seen.tool_pose, "the rig's tool and the controller's", fix)]
+    return compare(np.array(tool.tcp), seen.tool_pose, "the rig's tool and the controller's", fix)
 
 
 def _timing_findings(rig: Rig, seen: Inspection) -> list[Finding]:
@@ -88,17 +76,29 @@ def _timing_findings(rig: Rig, seen: Inspection) -> list[Finding]:
     return [*findings, Finding("warn", rate, wire) if seen.feedback_hz < 0.75 * rig.rate_hz else Finding("ok", rate)]
 
 
-def check_arm(backend: str, rig: Rig, name: str, host: str) -> list[Finding]:
+class Visit(NamedTuple):
+    findings: list[Finding]
+    joints_rad: Array | None = None  # None if the arm could not be read.
+
+    @property
+    def failures(self) -> int:
+        return sum(finding.level == "fail" for finding in self.findings)
+
+
+def check_arm(backend: str, rig: Rig, name: str, host: str) -> Visit:
     if problems := missing(backend, rig, {name: host}):
-        return [Finding.failure(problem) for problem in problems]
+        return Visit([Finding.failure(problem) for problem in problems])
+    driver = DRIVERS[backend](rig, name, host)
     try:
-        seen = DRIVERS[backend](rig, name, host).inspect()
+        seen = driver.inspect()
     except ArmError as error:
-        return [Finding.failure(error)]
-    return [
+        return Visit([Finding.failure(error)])
+    findings = [
         Finding("ok", f"connected to {host}"),
         *seen.findings,
         *_timing_findings(rig, seen),
-        *_kinematics_findings(rig, name, seen),
-        *_pose_findings(rig, name, seen.joints_rad, "the present pose"),
+        compare_flange(driver.robot, name, seen.joints_rad, seen.flange_pose),
+        _tool_finding(rig, name, seen),
+        *_pose_findings(rig.with_arm(name, robot=driver.robot), name, seen.joints_rad, "the present pose"),
     ]
+    return Visit(findings, seen.joints_rad)

@@ -60,15 +60,23 @@ def _sections(options: Options) -> Iterator[tuple[str, list[Finding]]]:
         return
     # These import the libraries that were just checked.
     from envs.hardware import backend_of, resolve_hosts
-    from twin.doctor import arm, devices
+    from twin.doctor import arm, devices, swap
 
     if options.arm or options.host or options.backend:
         hosts = resolve_hosts(rig, options.arm or "right", options.host)
     else:
         hosts = {name: config.host for name, config in rig.arms.items() if config.host}
     yield f"Rig {rig.source}", arm.check_rig(rig, hosts)
+
+    def visit(name: str, host: str) -> arm.Visit:
+        return arm.check_arm(options.backend or backend_of(rig, name), rig, name, host)
+
+    visits = {}
     for name, host in hosts.items():
-        yield f"The {name} arm", arm.check_arm(options.backend or backend_of(rig, name), rig, name, host)
+        visits[name] = visit(name, host)
+        yield f"The {name} arm", visits[name].findings
+    if len(visits) == 2 and (swapped := swap.check_swap(rig, hosts, visits, visit)):
+        yield "Both arms", [swapped]
     yield from devices.check_devices(rig, options.arm or "right", options.input, options.device, options.policy)
 
 

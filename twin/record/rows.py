@@ -17,7 +17,7 @@ from twin.episodes import format as fmt
 ARM_FIELDS = dict.fromkeys(
     ("mount", "start_deg", "limits", "workspace", "speed_scale", "servo", "servo_preset", "qp"), True
 )
-ARM_PARTS = {"robot": {"name", "joints"}, "tool": {"name", "tcp", "stroke_m"}}
+ARM_PARTS = {"robot": {"name", "variant", "joints"}, "tool": {"name", "tcp", "stroke_m"}}
 
 
 @dataclass(frozen=True)

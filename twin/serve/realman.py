@@ -1,4 +1,4 @@
-"""`twin.serve realman`: an emulated RM75 controller on loopback, with the MuJoCo twin behind it."""
+"""`twin.serve realman`: an emulated RealMan controller on loopback, with the MuJoCo twin behind it."""
 
 import contextlib
 import json
@@ -13,14 +13,13 @@ from typing import Literal, TextIO
 import numpy as np
 
 from assets.base.errors import InputError, check_range
-from assets.base.poses import compose, inverse
 from assets.rig import Rig
 from assets.rig_file import check_start, load_rig
 from assets.servo import ServoName
-from envs.model.kinematics import Kinematics
 from envs.sim.world import World
 from hw.emulators.realman import Fault, RealmanEmulator
-from hw.emulators.realman_controller import Controller, Variant
+from hw.emulators.realman_controller import Controller
+from hw.emulators.realman_models import BY_JOINT_COUNT, FLANGE_MM, Variant
 from hw.emulators.realman_tool import Message
 from hw.realman.protocol import PORT, to_euler_pose
 from twin.serve.faults import MAX_FAULT_S
@@ -34,12 +33,12 @@ _log = logging.getLogger("twin")
 
 @dataclass(frozen=True)
 class Options:
-    """Emulate a RealMan RM75 controller on loopback, for twin.run and for any program that uses the vendor's SDK."""
+    """Emulate a RealMan controller on loopback, for twin.run and for any program that uses the vendor's SDK."""
 
     port: int = PORT
     """The TCP port; 0 picks a free one."""
     rig: str | None = None
-    """A rig file or a bundled rig's name. It gives the mount, the tool and the start pose."""
+    """A rig file or a bundled rig's name. It gives the robot, the mount, the tool and the start pose."""
     arm: Literal["left", "right"] = "right"
     """Which of the rig's arms this is."""
     servo: ServoName | None = None
@@ -48,8 +47,8 @@ class Options:
     """Where the joints are at first. Unset: the rig's start pose."""
     generation: Literal[3, 4] = 3
     """Of the controller."""
-    variant: Variant = "B"
-    """The flange that the controller reports its poses for."""
+    variant: Variant | None = None
+    """The flange that the controller reports. Unset: the rig's, or else B."""
     fault: Fault | None = None
     """Misbehave in this way."""
     fault_after: float = 2.0
@@ -62,20 +61,20 @@ class Options:
 
 def make_emulator(options: Options, rig: Rig, record: Callable[[Message], None]) -> tuple[RealmanEmulator, World]:
     config = rig.arm(options.arm)
-    if config.robot.impedance or len(config.robot.joints) != 7:
+    model, variant = BY_JOINT_COUNT.get(len(config.robot.joints)), options.variant or config.robot.variant or "B"
+    if config.robot.impedance or model is None or variant not in FLANGE_MM:
         raise InputError(
-            f"{rig.source}: arms.{options.arm}.robot: {config.robot.name} is no RM75; choose another --rig"
+            f"{rig.source}: arms.{options.arm}.robot: {config.robot.name} is no RM75 or RM65; choose another --rig"
         )
     world = World(rig, {options.arm: config.simulated_servo(options.servo)}, rate_hz=PHYSICS_HZ)
     if options.start_deg is not None:
         check_start(config, options.start_deg, "--start-deg")
         world.reset({options.arm: np.radians(options.start_deg)})
-    kinematics, flange_in_tcp = Kinematics(config), inverse(config.tool.tcp)
     controller = Controller(
         world.arms[options.arm],
-        lambda joints_rad: compose(kinematics.tcp_pose(joints_rad), flange_in_tcp),
+        model,
         options.generation,
-        options.variant,
+        variant,
         np.degrees(to_euler_pose(config.mount)[3:]).tolist(),
     )
     return RealmanEmulator(controller, world.advance, 1 / PHYSICS_HZ, options.port, record), world
@@ -115,7 +114,7 @@ def serve(options: Options) -> int:
             raise InputError(f"{options.log}: --log: {error.strerror}; choose a file that can be written") from error
         emulator, _ = make_emulator(options, load_rig(options.rig), _recorder(file))
         threading.Thread(target=_stage_fault, args=(emulator, options), daemon=True).start()
-        print(f"Emulated RM75, {options.arm} arm, on {emulator.address}", flush=True)
+        print(f"Emulated {emulator.controller.model.name}, {options.arm} arm, on {emulator.address}", flush=True)
         emulator.serve()
     return 0
 

@@ -53,7 +53,7 @@ def test_connecting_moves_nothing_and_writes_only_frame_and_cartesian_limits(emu
     [
         ({"product": "RM65-BI"}, "RM_65 with 7 joints"),
         ({"joint_count": 6}, "with 6 joints"),
-        ({"product": "RM75-6FI"}, "RM75-6F.*robot.urdf"),
+        ({"product": "RM75-6FI"}, "flange pose.*differ by 28.5 mm"),
         ({"powered": False}, "power is off"),
         ({"run_mode": 0}, "simulation mode"),
         ({"enabled": [1, 1, 0, 1, 1, 1, 1]}, "joint 3 is disabled"),
