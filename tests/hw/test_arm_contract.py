@@ -54,7 +54,10 @@ class Bench:
         self.until(lambda: np.abs(self.joints_rad - target_rad).max() < TOLERANCE_RAD, target_rad)
 
     def get_going(self):
-        self.until(lambda: self.joints_rad[0] > self.start_rad[0] + np.radians(3), self.start_rad + FAR_RAD)
+        self.until(
+            lambda: self.joints_rad[0] > self.start_rad[0] + np.radians(3),
+            self.start_rad + FAR_RAD[: len(self.start_rad)],
+        )
 
     def comes_to_rest(self):
         def still():
@@ -91,9 +94,10 @@ class Real(Bench):
         self._server.wait()
 
 
-SIMULATED = {"mujoco-rm75": ("default", "fast"), "mujoco-fr3": ("fr3", "ideal")}
+SIMULATED = {"mujoco-rm75": ("default", "fast"), "mujoco-rm65": ("rm65", "fast"), "mujoco-fr3": ("fr3", "ideal")}
 REAL = {
     "realman": ("realman", "default", {"tool": {"gripper": {"driver": "realman"}}}),
+    "realman-rm65": ("realman", "rm65", {"tool": {"gripper": {"driver": "realman"}}}),
     "franky-position": ("franky", "fr3", {}),
     "franky-impedance": ("franky", "fr3", {"franky": {"motion": "impedance"}}),
 }
@@ -106,7 +110,9 @@ def bench(request, serve):
         made = Simulated(load_rig(name), servo)
     else:
         backend, name, right = REAL[request.param]
-        made = Real(backend, load_rig(name, {"command_timeout_s": 2, "arms": {"right": right}}), *serve(backend))
+        made = Real(
+            backend, load_rig(name, {"command_timeout_s": 2, "arms": {"right": right}}), *serve(backend, "--rig", name)
+        )
     yield made
     made.arm.close()
 
@@ -124,7 +130,7 @@ def test_it_stays_still_until_commanded_then_follows_each_joint_and_the_gripper(
         assert ((limits.lower_rad < later.joints_rad) & (later.joints_rad < limits.upper_rad)).all()
         assert np.min(limits[2:]) > 0
 
-    goal_rad = bench.start_rad + STEP_RAD
+    goal_rad = bench.start_rad + STEP_RAD[: len(bench.start_rad)]
     bench.until(lambda: bench.arm.read().gripper < 0.05, goal_rad, opening=0.0)
     bench.until(lambda: bench.arm.read().gripper > 0.95, goal_rad, opening=1.0)
     bench.reach(goal_rad)
