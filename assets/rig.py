@@ -1,12 +1,14 @@
 """The rig: everything about a site. `assets.rig_file.load_rig` reads one."""
 
+import itertools
 import math
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from assets.base.errors import InputError, suggest
+from assets.base.poses import inverse, move_point, to_matrix
 from assets.base.schema import Array, NonNegative, Number, PerJoint, Pose, Positive, Section, Vector3
 from assets.robot import Robot, Tool
 from assets.servo import SERVO_PRESETS, Servo, ServoName
@@ -35,13 +37,33 @@ class JointSettings(Section):
 
 
 class Workspace(Section):
-    """Limits of the TCP, in the arm's base frame."""
+    """Limits of the TCP: a box, and a cylinder around the base's axis. Its methods take points in the base frame."""
 
+    frame: Literal["base", "world"] = "base"  # Of the box.
     min_m: Vector3 = (-0.30, -0.70, 0.02)
     max_m: Vector3 = (0.85, 0.70, 1.10)
     cylinder_radius_m: NonNegative = 0.12
     speed_m_s: Positive = 1.0
     turn_deg_s: Positive = 180.0
+    # The arm's base in the box's frame, unless they are the same. `ArmConfig` fills it in from its mount.
+    placement: Pose | None = Field(default=None, exclude=True)
+
+    def in_box_frame(self, point_m: list[float]) -> list[float]:
+        return point_m if self.placement is None else move_point(self.placement, point_m)
+
+    def from_box_frame(self, point_m: list[float]) -> list[float]:
+        return point_m if self.placement is None else move_point(inverse(self.placement).tolist(), point_m)
+
+    @property
+    def box_axes(self) -> Array:
+        """One row for each of the box's x, y and z."""
+        return np.eye(3) if self.placement is None else to_matrix(self.placement)[:3, :3]
+
+    @property
+    def corners_m(self) -> Array:
+        """Bit 4, 2 or 1 of a row's number is set where it is at the box's highest x, y or z."""
+        corners = itertools.product(*zip(self.min_m, self.max_m, strict=True))
+        return np.array([self.from_box_frame(list(corner)) for corner in corners])
 
     def step_limits(self, speed_scale: float, dt_s: float) -> tuple[float, float]:
         """The metres and radians that the TCP may move in one cycle."""
@@ -50,7 +72,8 @@ class Workspace(Section):
     def contains(self, poses: Array) -> bool:
         """Whether one pose, or every one of a stack, is inside."""
         points_m = poses[..., :3]
-        in_box = ((points_m >= self.min_m) & (points_m <= self.max_m)).all()
+        boxed_m = points_m @ self.box_axes.T + self.in_box_frame([0.0, 0.0, 0.0])
+        in_box = ((boxed_m >= self.min_m) & (boxed_m <= self.max_m)).all()
         return bool(in_box and (np.linalg.norm(points_m[..., :2], axis=-1) >= self.cylinder_radius_m).all())
 
     @model_validator(mode="after")
@@ -114,6 +137,13 @@ class ArmConfig(Section):
         if chosen not in SERVO_PRESETS:
             raise InputError(f"servo: '{chosen}' is no preset; {suggest(chosen, SERVO_PRESETS)}")
         return SERVO_PRESETS[chosen]
+
+    @field_validator("workspace")
+    @classmethod
+    def _placed(cls, workspace: Workspace, info: ValidationInfo) -> Workspace:
+        return workspace.model_copy(
+            update={"placement": info.data.get("mount") if workspace.frame == "world" else None}
+        )
 
     @model_validator(mode="after")
     def _one_value_per_joint(self) -> Self:

@@ -11,6 +11,7 @@ import numpy as np
 from assets.base.errors import InputError, suggest
 from assets.base.yaml_file import read_yaml, validate
 from assets.flange import as_variant
+from assets.mount import Mount
 from assets.rig import ArmConfig, Rig
 from assets.servo import SERVO_PRESETS, Servo
 
@@ -69,6 +70,18 @@ def _expand_servo(servo: Any, folder: Path, where: str) -> dict[str, Any]:
     return {"servo": validate(Servo, read_yaml(path), path).model_dump(), "servo_preset": None}
 
 
+def _expand_mount(stated: Mapping[str, Any], folder: Path, where: str) -> list[float]:
+    mount = validate(Mount, stated, where)
+    return mount.pose(None if mount.urdf is None else _beside(folder, mount.urdf), where)
+
+
+def _check_frame(stated: Any, inherited: Mapping[str, Any], where: str) -> None:
+    """A box's corners mean nothing in another frame, so they are not inherited into one."""
+    frame = inherited.get("frame", "base")
+    if isinstance(stated, Mapping) and stated.get("frame", frame) != frame and not {"min_m", "max_m"} <= set(stated):
+        raise InputError(f"{where}.workspace: changes the frame; state min_m and max_m in it too")
+
+
 def _on_top(base: Any, change: Any) -> Any:
     """Merges the fields of a robot or tool. An elbow is not handed on to a chain of another length."""
     merged = _merge(base, change)
@@ -100,6 +113,9 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, sourc
             part = _expand_part(kind, stated[kind], folder, where)
             # A part with a name of its own inherits nothing from the one it replaces.
             arm[kind] = part if isinstance(part, Mapping) and "name" in part else _on_top(inherited.get(kind), part)
+        if isinstance(stated.get("mount"), Mapping):
+            arm["mount"] = _expand_mount(stated["mount"], folder, f"{where}.mount")
+        _check_frame(stated.get("workspace"), inherited.get("workspace") or {}, where)
         if "servo" in stated:
             arm |= _expand_servo(stated["servo"], folder, where)
     merged["arms"] = {name: arm for name, arm in merged["arms"].items() if arm != "absent"}

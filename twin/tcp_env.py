@@ -48,8 +48,8 @@ class TcpControl(gymnasium.Wrapper[Array, Array, Array, Array]):
         self._rig, self._solvers = self._arms.rig, make_solvers(self._arms, solver)
         self._loop, self._index = Loop(self._arms, self._solvers), 0
         spaces = [config.workspace for config in self._arms.configs.values()]
-        low = np.concatenate([[*space.min_m, -1, -1, -1, -1, 0] for space in spaces])
-        high = np.concatenate([[*space.max_m, 1, 1, 1, 1, 1] for space in spaces])
+        low = np.concatenate([[*space.corners_m.min(axis=0), -1, -1, -1, -1, 0] for space in spaces])
+        high = np.concatenate([[*space.corners_m.max(axis=0), 1, 1, 1, 1, 1] for space in spaces])
         self.action_space = gymnasium.spaces.Box(low, high, dtype=np.float64)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Poses as `x, y, z, qx, qy, qz, qw` arrays. Single poses use plain floats, which is several times faster."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,13 @@ def compose(outer: ArrayLike, inner: ArrayLike) -> Array:
 def inverse(pose: ArrayLike) -> Array:
     inverted: Array = pin.SE3ToXYZQUAT(pin.XYZQUATToSE3(np.asarray(pose, float)).inverse())
     return inverted
+
+
+def move_point(outer: Sequence[float], point_m: Sequence[float]) -> list[float]:
+    """`compose` for a point."""
+    (x0, y0, z0, a, b, c, d), (x, y, z) = outer, point_m
+    u, v, w = 2 * (b * z - c * y), 2 * (c * x - a * z), 2 * (a * y - b * x)
+    return [x0 + x + d * u + b * w - c * v, y0 + y + d * v + c * u - a * w, z0 + z + d * w + a * v - b * u]
 
 
 def difference(start: Array, end: Array) -> Array:

@@ -19,21 +19,20 @@ GLIDE_M = 0.001  # How far inside the face it then glides.
 _PULL_DAMPING_M = 0.05
 _ROUNDING_M = 1e-10
 _SPEED_AIM = 0.999  # Of the limit, which leaves room for what a straight-line estimate misses.
-_BOX_NORMALS = np.vstack([-np.eye(3), np.eye(3)])
 FACES = (*[Limit(LimitKind.WORKSPACE_BOX)] * 6, Limit(LimitKind.BASE_CYLINDER))
 
 
 def room_m(space: Workspace, pose: list[float]) -> tuple[float, ...]:
     """How far the pose is inside each of `FACES`; negative where it is outside."""
-    (x, y, z), (x0, y0, z0), (x1, y1, z1) = pose[:3], space.min_m, space.max_m
-    from_base_m = math.hypot(x, y) - space.cylinder_radius_m if space.cylinder_radius_m else math.inf
+    (x, y, z), (x0, y0, z0), (x1, y1, z1) = space.in_box_frame(pose[:3]), space.min_m, space.max_m
+    from_base_m = math.hypot(pose[0], pose[1]) - space.cylinder_radius_m if space.cylinder_radius_m else math.inf
     return x - x0, y - y0, z - z0, x1 - x, y1 - y, z1 - z, from_base_m
 
 
-def outward_normals(pose: list[float]) -> Array:
+def outward_normals(space: Workspace, pose: list[float]) -> Array:
     """One row for each of `FACES`."""
     bearing_rad = math.atan2(pose[1], pose[0])
-    return np.vstack([_BOX_NORMALS, (-math.cos(bearing_rad), -math.sin(bearing_rad), 0)])
+    return np.vstack([-space.box_axes, space.box_axes, (-math.cos(bearing_rad), -math.sin(bearing_rad), 0)])
 
 
 class WorkspaceCheck:
@@ -67,7 +66,7 @@ class WorkspaceCheck:
             return target_rad, []
         jacobian = self._kinematics.jacobian(target_rad)[:3]
         damped = jacobian @ jacobian.T + _PULL_DAMPING_M**2 * np.eye(3)
-        pulled_rad = target_rad - jacobian.T @ np.linalg.solve(damped, pulls_m @ outward_normals(pose))
+        pulled_rad = target_rad - jacobian.T @ np.linalg.solve(damped, pulls_m @ outward_normals(self._space, pose))
         return pulled_rad, [FACES[face] for face in np.flatnonzero(beyond)]
 
     def _speed_shares(self, velocity_rad_s: Array) -> tuple[float, float]:

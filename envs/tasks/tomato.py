@@ -1,14 +1,16 @@
-"""Pick a cherry tomato from its plant and put it in a basket. Positions are in the arm's base frame."""
+"""Pick a cherry tomato from its plant and put it in a basket. Positions are in the frame of `scene_pose`."""
 
 from typing import Any
 
 import mujoco
 import numpy as np
+import pinocchio as pin
 
 from assets.base.errors import InputError
-from assets.base.poses import to_matrix
+from assets.base.poses import from_matrix, to_matrix
 from assets.base.schema import Array
-from assets.rig import Rig
+from assets.rig import ArmConfig, Rig
+from envs.model.kinematics import Kinematics
 from envs.tasks.task import Task
 
 # Narrower than the width under which a policy's gripper counts as closed.
@@ -25,10 +27,19 @@ BASKET_HEIGHT_M = 0.05
 WALL_M = 0.004
 RESTING_M_S = 0.05
 RESTING_FOR_S = 0.2
+HANGING = -0.1  # The base's z points further down than this.
 
 _GEOM = mujoco.mjtGeom
 _LOOKS_ONLY = {"contype": 0, "conaffinity": 0, "mass": 0}
 _GREEN = (0.15, 0.5, 0.15, 1)
+
+
+def scene_pose(arm: ArmConfig) -> Array:
+    """The base in the world, if the arm were turned upright about its shoulder. That keeps the scene in reach."""
+    base, shoulder = to_matrix(arm.mount), Kinematics(arm).joint_frames(arm.start_rad)[1]
+    righting = pin.Quaternion.FromTwoVectors(base[:3, 2].copy(), np.array([0.0, 0.0, 1.0])).matrix()
+    shoulder_m = base[:3, :3] @ shoulder[:3, 3]
+    return from_matrix(pin.SE3(righting @ base[:3, :3], base[:3, 3] + shoulder_m - righting @ shoulder_m).homogeneous)
 
 
 class Tomato(Task):
@@ -38,19 +49,19 @@ class Tomato(Task):
     prompt = "pick the tomato and put it in the basket"
 
     def __init__(self, rig: Rig, arm: str) -> None:
-        self._mount = rig.arm(arm).mount
-        self._base = to_matrix(self._mount)
+        self._pose = scene_pose(rig.arm(arm))
+        self._base = to_matrix(self._pose)
         table_m = rig.collisions.table_height_m
-        if self._base[2, 2] < 0.999 or (table_m is not None and table_m > self._mount[2] + WALL_M):
+        if to_matrix(rig.arm(arm).mount)[2, 2] < HANGING or (table_m is not None and table_m > self._pose[2] + WALL_M):
             raise InputError(
                 f"{rig.source}: arms.{arm}.mount: the tomato task stands level with the base; "
-                "mount this arm upright, and not below the table"
+                "mount this arm neither hanging nor below the table"
             )
         self.attached = True
         self._resting_since_s: float | None = None
 
     def build(self, spec: Any) -> None:
-        x, y, z, qx, qy, qz, qw = self._mount
+        x, y, z, qx, qy, qz, qw = self._pose
         scene = spec.worldbody.add_body(name="task", pos=(x, y, z), quat=(qw, qx, qy, qz))
         self._add_basket(scene.add_body(name="basket", pos=BASKET_M))
         self._add_plant(scene.add_body(name="plant", pos=CENTER_M, gravcomp=1))

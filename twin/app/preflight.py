@@ -41,7 +41,9 @@ def assumptions(rig: Rig, hosts: Mapping[str, str]) -> str:
             f"The {name} arm, {config.robot.name} at {host}:",
             line("mount", _numbers(config.mount), f"{arm}.mount"),
             line(
-                "workspace", f"{_numbers(space.min_m)} to {_numbers(space.max_m)} m from the base", f"{arm}.workspace"
+                "workspace",
+                f"{_numbers(space.min_m)} to {_numbers(space.max_m)} m in the {space.frame} frame",
+                f"{arm}.workspace",
             ),
             line("tool", f"{tool.name}, TCP {_numbers(tool.tcp[:3])} m from the flange", f"{arm}.tool"),
             line("speed", speeds, f"{arm}.speed_scale"),

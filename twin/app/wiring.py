@@ -95,6 +95,11 @@ def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
 def load_scenarios(options: RunOptions, rig: Rig) -> dict[str, Scenario]:
     arms = rig.select(options.arm) if options.input == "scenario" else {}
     found = {arm: load_scenario(options.scenario or rig.demo, rig, arm, options.frame) for arm in arms}
+    for scenario in found.values():
+        if idle := sorted(scenario.addressed - set(arms)):
+            raise InputError(
+                f"{scenario.path}: steps: some are for the {idle[0]} arm, which is not driven; add --arm both"
+            )
     read = [Path(rig.source), *(path for each in found.values() for path in (each.path, each.motion_path) if path)]
     if options.trace and options.trace.resolve() in map(Path.resolve, read):
         raise InputError(f"{options.trace}: --trace: would overwrite a file of this run; choose another")

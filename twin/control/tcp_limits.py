@@ -17,6 +17,7 @@ class TcpLimiter:
 
     def __init__(self, workspace: Workspace, dt_s: float, speed_scale: float = 1.0) -> None:
         self._min_m, self._max_m = np.add(workspace.min_m, INSET_M).tolist(), np.add(workspace.max_m, -INSET_M).tolist()
+        self._workspace = workspace
         self._radius_m = workspace.cylinder_radius_m + INSET_M if workspace.cylinder_radius_m else 0.0
         self._shift_m, self._turn_rad = workspace.step_limits(speed_scale, dt_s)
 
@@ -63,11 +64,14 @@ class TcpLimiter:
         if (found_m := math.hypot(x, y)) >= radius_m - 1e-12:
             return point_m
         outside_m = [x * radius_m / found_m, y * radius_m / found_m, z] if found_m > 1e-9 else last_m
-        return outside_m if self._box(outside_m, last_m) == outside_m else [*last_m[:2], z]
+        # The box may be tilted against the cylinder, so even a step along the cylinder can leave it.
+        return next((each for each in (outside_m, [*last_m[:2], z]) if self._box(each, last_m) == each), last_m)
 
     def _box(self, point_m: list[float], last_m: list[float]) -> list[float]:
-        (x0, y0, z0), (x, y, z), (x1, y1, z1) = self._min_m, point_m, self._max_m
+        space = self._workspace
+        (x0, y0, z0), (x, y, z), (x1, y1, z1) = self._min_m, space.in_box_frame(point_m), self._max_m
         if x0 <= x <= x1 and y0 <= y <= y1 and z0 <= z <= z1:
             return point_m
-        sides = zip(point_m, last_m, self._min_m, self._max_m, strict=True)
-        return [min(max(value, min(low, last)), max(high, last)) for value, last, low, high in sides]
+        sides = zip((x, y, z), space.in_box_frame(last_m), self._min_m, self._max_m, strict=True)
+        held_m = [min(max(value, min(low, last)), max(high, last)) for value, last, low, high in sides]
+        return point_m if held_m == [x, y, z] else space.from_box_frame(held_m)

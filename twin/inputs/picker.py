@@ -7,7 +7,7 @@ import numpy as np
 from assets.base.errors import InputError
 from assets.base.poses import compose, difference, displace, inverse, to_matrix
 from assets.base.schema import Array
-from envs.tasks.tomato import BASKET_HEIGHT_M, BASKET_M
+from envs.tasks.tomato import BASKET_HEIGHT_M, BASKET_M, scene_pose
 from twin.control.cycle import Input, Request, State, Tick
 from twin.control.events import Event
 from twin.inputs.setup import InputSetup
@@ -30,20 +30,23 @@ class Picker(Input):
         if "tomato" not in setup.task_bodies:
             raise InputError("--input picker: needs --backend sim and --task tomato")
         *_, (self._arm, config) = setup.arms.items()
-        self._events, self._pace, self._world_in_base = setup.events, config.speed_scale or 1.0, inverse(config.mount)
+        self._events, self._pace = setup.events, config.speed_scale or 1.0
+        self._world_in_scene = inverse(scene_pose(config))
+        self._base_in_scene = compose(self._world_in_scene, config.mount)
         self._route: tuple[Array, Array] | None = None
         self._ended = False
 
     def _plan(self, start_pose: Array, tomato_pose: Array) -> tuple[Array, Array]:
-        """The start, and the shift and turn of each move."""
+        """The start, and the shift and turn of each move, in the scene's level frame."""
+        start_pose = compose(self._base_in_scene, start_pose)
         # The tool points down and as far forward as it does at the start, which suits the arm's length.
         forward, _, up = to_matrix(start_pose)[:3, 2]
         tilt_rad = np.clip(np.arctan2(forward, -up), 0, MAX_TILT_RAD)
         back_m = APPROACH_M * np.array([-np.sin(tilt_rad), 0, np.cos(tilt_rad)])
-        # The jaws open along the base's y, either way round.
+        # The jaws open along the scene's y, either way round.
         cos, sin = np.cos(tilt_rad / 2), np.sin(tilt_rad / 2)
         grasp = max((cos, 0, sin, 0), (0, cos, 0, sin), key=lambda quaternion: abs(start_pose[3:] @ quaternion))
-        tomato_m = compose(self._world_in_base, tomato_pose)[:3]
+        tomato_m = compose(self._world_in_scene, tomato_pose)[:3]
         stops_m = (tomato_m + back_m, tomato_m, tomato_m + PULL_M, DROP_M)
         reached = [difference(start_pose, np.array([*position_m, *grasp])) for position_m in stops_m]
         return start_pose, np.diff(reached, axis=0, prepend=0)
@@ -59,4 +62,5 @@ class Picker(Input):
         if self._ended and not tick.task.success:
             self._events.put(Event.DISCARD_TAKE)
         opening = 0.0 if CLOSE_S <= t_s < OPEN_S else 1.0
-        return {self._arm: Request(True, pose=displace(start_pose, minimum_jerk(done) @ moves), gripper=opening)}
+        pose = compose(inverse(self._base_in_scene), displace(start_pose, minimum_jerk(done) @ moves))
+        return {self._arm: Request(True, pose=pose, gripper=opening)}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -19,7 +19,7 @@ from envs.model.kinematics import Kinematics
 from envs.safety.collisions import CollisionModel
 from twin.scenario.motion import MAX_DURATION_S, Motion
 from twin.scenario.pose_csv import read_pose_csv
-from twin.scenario.script import Cue, Step, play_script
+from twin.scenario.script import Cue, Step, play_for_arm
 
 BUNDLED = Path(scenarios.__file__).parent
 START_ATTEMPTS = 60
@@ -28,13 +28,14 @@ START_ATTEMPTS = 60
 class ScenarioFile(Section):
     start_deg: tuple[Number, ...] | None = None
     motion: Path | None = None
+    frame: Literal["base", "world"] | None = None  # Of its steps or its motion. Unset: that of --frame.
     steps: Annotated[tuple[Step, ...], Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _one_motion(self) -> Self:
         if (self.motion is None) == (self.steps is None):
             raise ValueError("needs either 'motion' (a pose CSV or an episode) or 'steps'; give one of them")
-        if self.steps and not self.steps[-1].seconds:
+        if self.steps and self.steps[-1].needs_time_after:
             raise ValueError("steps: the last takes no time, so it would do nothing; add a hold after it")
         if sum(step.seconds for step in self.steps or ()) > MAX_DURATION_S:
             raise ValueError(f"steps: last over {MAX_DURATION_S:g} s; split the scenario")
@@ -49,6 +50,7 @@ class Scenario:
     cues: tuple[Cue, ...] = ()
     motion_path: Path | None = None
     any_start: bool = False  # It names no joints, so `start_rad` is only one way to reach its first pose.
+    addressed: frozenset[str] = frozenset()  # The arms that have steps of their own.
 
     def start_near(self, config: ArmConfig, joints_rad: Array) -> Array:
         """The start for an arm that is at these joints."""
@@ -114,15 +116,20 @@ def load_scenario(name_or_path: str | Path, rig: Rig, arm: str, frame: str = "ba
     is_yaml = path.suffix.lower() in (".yaml", ".yml")
     file = validate(ScenarioFile, read_yaml(path), path) if is_yaml else ScenarioFile(motion=Path(path.name))
     start_rad = None
+    if file.frame and frame not in ("base", file.frame):
+        raise InputError(f"{path}: frame: is {file.frame}; leave out --frame")
+    frame = file.frame or frame
     if file.start_deg is not None:
         check_start(config, file.start_deg, f"{path}: start_deg")
         start_rad = np.radians(file.start_deg)
     if file.motion is None:
-        if frame != "base":
-            raise InputError(f"{path}: steps: are in the arm's base frame; leave out --frame")
+        if frame == "first":
+            raise InputError(f"{path}: --frame first needs an episode's recorded joints; use base or world")
         start_rad = config.start_rad if start_rad is None else start_rad
-        motion, cues = play_script(file.steps or (), Kinematics(config).tcp_pose(start_rad), rig.rate_hz)
-        return Scenario(path, motion, start_rad, tuple(cues))
+        steps, base_pose = file.steps or (), config.mount if frame == "world" else None
+        motion, cues = play_for_arm(steps, arm, Kinematics(config).tcp_pose(start_rad), base_pose, rig.rate_hz)
+        addressed = frozenset(side for step in steps for side in step.sides)
+        return Scenario(path, motion, start_rad, tuple(cues), addressed=addressed)
     motion_path = path.parent / file.motion
     if not motion_path.is_file():
         raise InputError(f"{path}: motion: no file {motion_path}; give its path relative to the scenario")

@@ -1,13 +1,14 @@
 """The scripted steps of a scenario, and the motion that they spell."""
 
 import math
-from collections.abc import Sequence
-from typing import Annotated, Literal, NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from assets.base.poses import displace, interpolate
+from assets.base.poses import compose, displace, interpolate, inverse, transform
 from assets.base.schema import MAX_POSITION_M, Array, Fraction, Number, Pose, Positive, Section
 from envs.sim.world import ArmFault
 from twin.scenario.motion import MAX_DURATION_S, Motion
@@ -21,7 +22,7 @@ FaultKind = Literal[
 
 
 class Move(Section):
-    """A smooth straight move: to a pose, or by a shift and a turn along the base's axes."""
+    """A smooth straight move: to a pose, or by a shift and a turn along the axes of the scenario's frame."""
 
     seconds: Seconds
     to: Pose | None = None
@@ -45,6 +46,10 @@ class Fault(Section):
     seconds: Seconds = 0.3
 
 
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value
+
+
 class Step(Section):
     move: Move | None = None
     circle: Circle | None = None
@@ -52,17 +57,39 @@ class Step(Section):
     gripper: Fraction | None = None
     fault: Fault | None = None
     engage: Literal[True] | None = None  # Let go and grip again, as an operator must after a stop.
+    # Steps for one arm alone. The two lists run side by side, and an arm with nothing left to do holds its target.
+    left: Annotated[tuple["Step", ...], BeforeValidator(_as_list)] = ()
+    right: Annotated[tuple["Step", ...], BeforeValidator(_as_list)] = ()
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:
-        if sum(value is not None for _, value in self) != 1:
+        actions = sum(value is not None for name, value in self if name not in ("left", "right"))
+        if actions + bool(self.sides) != 1:
             raise ValueError(f"needs exactly one of {', '.join(type(self).model_fields)}; start each with '- '")
+        if any(step.sides or step.fault or step.engage for step in (*self.left, *self.right)):
+            raise ValueError("an arm's own steps are move, circle, hold and gripper; put the others in the main list")
         return self
 
     @property
+    def sides(self) -> dict[str, tuple["Step", ...]]:
+        return {name: steps for name, steps in (("left", self.left), ("right", self.right)) if steps}
+
+    @property
     def seconds(self) -> float:
+        if self.sides:
+            return max(sum(step.seconds for step in steps) for steps in self.sides.values())
         timed = self.move or self.circle
         return timed.seconds if timed else self.hold or 0.0
+
+    @property
+    def needs_time_after(self) -> bool:
+        """Whether it, or an arm's last part of it, acts only in the cycles that follow."""
+        return not self.seconds or any(not steps[-1].seconds for steps in self.sides.values())
+
+    def cycles(self, rate_hz: float) -> int:
+        if self.sides:
+            return max(sum(step.cycles(rate_hz) for step in steps) for steps in self.sides.values())
+        return max(1, round(self.seconds * rate_hz)) if self.seconds else 0
 
 
 class Cue(NamedTuple):
@@ -110,8 +137,28 @@ def play_script(steps: Sequence[Step], start_pose: Array, rate_hz: float) -> tup
         elif step.engage:
             cues.append(Cue("engage", count, count))
         else:
-            cycles = max(1, round(step.seconds * rate_hz))
+            cycles = step.cycles(rate_hz)
             paths.append(_path(step, paths[-1][-1], cycles))
             openings.append(np.full(cycles, opening))
             count += cycles
     return Motion(np.arange(count) / rate_hz, np.concatenate(paths), np.concatenate(openings), source="scripted"), cues
+
+
+def _steps_of(arm: str, steps: Sequence[Step], rate_hz: float) -> Iterator[Step]:
+    """With holds where only the other arm acts, so that both reach each step of the main list in the same cycle."""
+    for step in steps:
+        own = step.sides.get(arm, ()) if step.sides else (step,)
+        yield from own
+        if waiting := step.cycles(rate_hz) - sum(each.cycles(rate_hz) for each in own):
+            yield Step.model_construct(hold=waiting / rate_hz)
+
+
+def play_for_arm(
+    steps: Sequence[Step], arm: str, start_pose: Array, base_pose: Sequence[float] | None, rate_hz: float
+) -> tuple[Motion, list[Cue]]:
+    """Start and motion are in the arm's base frame. `base_pose` is that frame in the steps' own, if they differ."""
+    own = list(_steps_of(arm, steps, rate_hz))
+    if base_pose is None:
+        return play_script(own, start_pose, rate_hz)
+    motion, cues = play_script(own, compose(base_pose, start_pose), rate_hz)
+    return replace(motion, poses=transform(inverse(base_pose), motion.poses)), cues

@@ -23,10 +23,10 @@ def place(node: viser.SceneNodeHandle, pose: Array | tuple[float, ...]) -> None:
 
 def workspace_lines_m(workspace: Workspace) -> Array:
     """The edges of the box, and both rims of the cylinder that the TCP must keep out of."""
-    corners = itertools.product(*zip(workspace.min_m, workspace.max_m, strict=True))
-    edges = [pair for pair in itertools.combinations(corners, 2) if np.count_nonzero(np.subtract(*pair)) == 1]
+    corners = workspace.corners_m
+    edges = [(corners[row], corners[row | bit]) for row in range(8) for bit in (1, 2, 4) if not row & bit]
     rim = workspace.cylinder_radius_m * np.exp(1j * np.linspace(0, 2 * np.pi, 33))
-    for z in (workspace.min_m[2], workspace.max_m[2]):
+    for z in (corners[:, 2].min(), corners[:, 2].max()):
         edges += itertools.pairwise((point.real, point.imag, z) for point in rim)
     return np.array(edges)
 

@@ -40,7 +40,7 @@ def test_room_is_measured_to_each_face_and_shrinks_along_its_normal():
     space, point_m = Workspace(min_m=(0, -1, 0.25), max_m=(1, 2, 3), cylinder_radius_m=0.1), np.array([0.3, 0.4, 0.2])
     rooms_m = room_m(space, point_m)
     assert rooms_m == pytest.approx([0.3, 1.4, -0.05, 0.7, 1.6, 2.8, 0.4])
-    for face, normal in enumerate(outward_normals(point_m)):
+    for face, normal in enumerate(outward_normals(space, point_m)):
         assert room_m(space, point_m + 0.01 * normal)[face] == pytest.approx(rooms_m[face] - 0.01)
 
 

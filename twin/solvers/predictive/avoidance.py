@@ -55,7 +55,7 @@ class Avoidance:
         rooms_m = workspace.room_m(self._workspace, pose)
         if min(rooms_m) > NEAR_M:
             return []
-        gradients = -workspace.outward_normals(pose) @ self._kinematics.jacobian(resting_rad)[:3]
+        gradients = -workspace.outward_normals(self._workspace, pose) @ self._kinematics.jacobian(resting_rad)[:3]
         return [
             Near(face, room_m - FACE_BUFFER_M, gradient, share=1.0)
             for face, room_m, gradient in zip(workspace.FACES, rooms_m, gradients, strict=True)

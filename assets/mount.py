@@ -1,0 +1,89 @@
+"""An arm's `mount` given as angles, or taken from the URDF of a whole robot."""
+
+import xml.etree.ElementTree as ET
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+import pinocchio as pin
+from pydantic import Field, model_validator
+
+from assets.base.errors import InputError, suggest
+from assets.base.poses import from_matrix
+from assets.base.schema import Array, Number, Section, Vector3
+from assets.robot import MAX_URDF_BYTES
+
+Degrees = Annotated[Number, Field(ge=-360, le=360)]
+
+
+def _frame(position_m: Vector3 | Array, rpy_rad: Array) -> Array:
+    frame: Array = pin.SE3(pin.rpy.rpyToMatrix(rpy_rad), np.array(position_m, float)).homogeneous
+    return frame
+
+
+def _numbers(joint: ET.Element, child: str, key: str, default: str) -> Array:
+    found = joint.find(child)
+    return np.array((default if found is None else found.get(key, default)).split(), float).reshape(3)
+
+
+class Mount(Section):
+    """`position_m` and `rpy_deg` place the arm's base or, with a `urdf`, that file's root link."""
+
+    position_m: Vector3 = (0.0, 0.0, 0.0)
+    rpy_deg: tuple[Degrees, Degrees, Degrees] = (0.0, 0.0, 0.0)  # About the world's x, then y, then z.
+    urdf: str | None = None
+    link: str | None = None  # The arm's base in that file.
+    # Where the joints between the root and that link stand, such as a lift or a waist.
+    joints_m: dict[str, Number] = Field(default_factory=dict)
+    joints_deg: dict[str, Degrees] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        given = self.model_fields_set
+        if given != {"position_m", "rpy_deg"} and (self.urdf is None or self.link is None):
+            raise ValueError("is incomplete; give position_m and rpy_deg, or urdf and link")
+        return self
+
+    def pose(self, urdf: Path | None, where: str) -> list[float]:
+        frame = _frame(self.position_m, np.radians(self.rpy_deg))
+        if urdf is not None:
+            try:
+                frame = frame @ self._link_in_root(urdf, where)
+            except InputError:
+                raise
+            except (OSError, ET.ParseError, ValueError) as error:
+                raise InputError(f"{where}.urdf: {urdf} cannot be read ({error}); name a URDF file") from error
+        pose: list[float] = from_matrix(frame).tolist()
+        return pose
+
+    def _link_in_root(self, urdf: Path, where: str) -> Array:
+        if urdf.stat().st_size > MAX_URDF_BYTES:
+            raise InputError(f"{where}.urdf: {urdf} is over {MAX_URDF_BYTES // 1_000_000} MB; name the robot's URDF")
+        root, link = ET.parse(urdf).getroot(), self.link
+        if link not in (links := [each.get("name", "") for each in root.findall("link")]):
+            raise InputError(f"{where}.link: {urdf} has no link '{link}'; {suggest(link, links)}")
+        above = {child.get("link"): joint for joint in root.findall("joint") for child in joint.findall("child")}
+        frame = np.eye(4)
+        while link in above:
+            joint = above.pop(link)
+            origin = _frame(_numbers(joint, "origin", "xyz", "0 0 0"), _numbers(joint, "origin", "rpy", "0 0 0"))
+            frame = origin @ self._motion(joint, where) @ frame
+            link = next((parent.get("link") for parent in joint.findall("parent")), None)
+        return frame
+
+    def _motion(self, joint: ET.Element, where: str) -> Array:
+        """A joint that can move is never taken to be at zero: the guard would then have the arm in the wrong place."""
+        name, kind = joint.get("name", ""), joint.get("type")
+        if kind not in ("prismatic", "revolute", "continuous"):
+            return np.eye(4)
+        field, values = ("joints_m", self.joints_m) if kind == "prismatic" else ("joints_deg", self.joints_deg)
+        if name not in values:
+            raise InputError(
+                f"{where}: the joint '{name}' moves '{self.link}'; say where it stands in {field}, "
+                "or name the arm's base as link"
+            )
+        axis = _numbers(joint, "axis", "xyz", "1 0 0")
+        step = values[name] * axis / np.linalg.norm(axis)
+        twist = [*step, 0, 0, 0] if kind == "prismatic" else [0, 0, 0, *np.radians(step)]
+        motion: Array = pin.exp6(np.array(twist)).homogeneous
+        return motion
