@@ -61,6 +61,8 @@ def timed(module: str, *arguments: object) -> Timed:
 def server(device: str, *arguments: object) -> Iterator[tuple[subprocess.Popen[str], str]]:
     """`twin.serve` on a free port: its process, and its address."""
     line = command_line("twin.serve", device, *arguments, "--port", 0)
+    if device == "realman":
+        line += ["--push-port", "0"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout

@@ -50,7 +50,7 @@ class Inspection:
     flange_pose: Array  # The controller's own result for those joints, in the base frame.
     tool_pose: Array | None  # The controller's TCP in the flange frame; None if it has no tool set.
     round_trips_s: list[float]
-    feedback_hz: float
+    feedback_hz: float | None  # None if only a run can measure it.
 
 
 class RealArm(Arm):

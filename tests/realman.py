@@ -14,12 +14,14 @@ import yaml
 
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
+from hw.arm import ArmError
 from hw.realman.arm import RealmanArm
 from tests.hands import until
 from twin.serve.realman import Options, make_emulator
 
 PATIENT_S = 2.0  # The timeout of tests that are not about it.
 FRAME, SLOW_STOP, HARD_STOP = "movej_canfd", "set_arm_slow_stop", "set_arm_stop"
+HEARTBEAT, POLL = "get_arm_power_state", "get_joint_degree"
 MOUNTS = {"left": {"mount": [0, 0.35, 0, 0, 0, 0, 1]}, "right": {"mount": [0, -0.35, 0, 0, 0, 0, 1]}}
 
 
@@ -32,10 +34,18 @@ def write_rig(timeout_s=PATIENT_S, **arms):
     Path("rig.yaml").write_text(yaml.safe_dump({"command_timeout_s": timeout_s, "arms": arms}))
 
 
+def fault_of(arm):
+    try:
+        arm.read()
+    except ArmError as error:
+        return str(error)
+    return ""
+
+
 class Emulated:
     def __init__(self, rig, **options):
         self.log = []
-        self.server, self.world = make_emulator(Options(port=0, **options), rig, self.log.append)
+        self.server, self.world = make_emulator(Options(**{"port": 0, "push_port": 0} | options), rig, self.log.append)
         self.controller, self.host = self.server.controller, self.server.address
 
     def requests(self, *commands):
@@ -47,6 +57,11 @@ class Emulated:
 
     def writes(self):
         return [name for name in self.names() if not name.startswith(("get_", "read_"))]
+
+    def await_more(self, command, count):
+        """Lets the driver ask this many more times."""
+        before = len(self.names(command))
+        until(lambda: len(self.names(command)) >= before + count)
 
     def events(self, event):
         return [entry for entry in self.log[:] if entry.get("event") == event]

@@ -15,6 +15,7 @@ from typing import Literal
 
 from hw.address import listening
 from hw.emulators.realman_controller import Controller, Ignored
+from hw.emulators.realman_timing import PUSH_STEP_S, Timing, TimingName
 from hw.emulators.realman_tool import Message
 
 Fault = Literal[
@@ -29,6 +30,8 @@ Fault = Literal[
     "controller-error",
     "joint-error",
     "power-off",
+    "emergency-stop",  # The pendant's: the power stays on, and no error is set.
+    "no-push",  # No datagram arrives, as behind a firewall.
     "ignore-stop",
     "frozen",  # The joints stop following.
     "gripper-offline",
@@ -36,7 +39,6 @@ Fault = Literal[
 MAX_LINE_BYTES = 65_536
 MAX_CLIENTS = 16
 IDLE_S = 0.01
-PUSH_STEP_S = 0.005
 SPLIT_GAP_S = 0.002
 MAX_CATCH_UP_S = 1.0
 
@@ -63,6 +65,7 @@ class RealmanEmulator:
         period_s: float,
         port: int = 0,
         record: Callable[[Message], None] = lambda _: None,
+        timing: TimingName = "field",
     ) -> None:
         self.controller, self._advance, self._period_s, self._record = controller, advance, period_s, record
         self.fault: Fault | None = None
@@ -74,10 +77,13 @@ class RealmanEmulator:
         self.address = "{}:{}".format(*self._listener.getsockname())
         self._udp = socket.socket(type=socket.SOCK_DGRAM)
         self._udp.bind(("127.0.0.1", 0))
+        # Port 0 stands for a push that no other program gets.
+        controller.push["port"] = controller.push["port"] or self._udp.getsockname()[1]
+        self.timing = Timing(timing, seed=self._listener.getsockname()[1])
         self._clients: list[_Client] = []
         self._connections = 0
         self._applied: Fault | None = None
-        self._physics_s = self._push_due_s = time.monotonic()
+        self._physics_s = self._push_turn_s = self._push_due_s = time.monotonic()
 
     def serve(self) -> None:
         """Until `halt` is set."""
@@ -91,7 +97,7 @@ class RealmanEmulator:
 
     def _turn(self) -> None:
         due_s = [client.outbox[0][0] for client in self._clients if client.outbox]
-        due_s.append(self._push_due_s if self.controller.push["enable"] else math.inf)
+        due_s.append(self._push_due_s if self._pushing else math.inf)
         started_s, listened = time.monotonic(), [] if self._applied == "deaf" else list(self._clients)
         sockets = [self._listener, *(client.socket for client in listened)]
         readable, _, _ = select.select(sockets, [], [], min(max(min(due_s) - started_s, 0), IDLE_S))
@@ -171,11 +177,11 @@ class RealmanEmulator:
         return (text[::-1] if self._applied == "garbled" else text).encode() + b"\r\n"
 
     def _reply(self, client: _Client, message: Message) -> None:
-        data, now_s = self._encode(message), time.monotonic()
+        data, due_s = self._encode(message), time.monotonic() + self.timing.reply_s()
         if self._applied == "split":
-            client.outbox.extend([(now_s, data[: len(data) // 2]), (now_s + SPLIT_GAP_S, data[len(data) // 2 :])])
+            client.outbox.extend([(due_s, data[: len(data) // 2]), (due_s + SPLIT_GAP_S, data[len(data) // 2 :])])
         elif self._applied != "silence":
-            client.outbox.append((now_s + self.late_s * (self._applied == "late"), data))
+            client.outbox.append((due_s + self.late_s * (self._applied == "late"), data))
 
     def _flush(self, client: _Client) -> None:
         while client.outbox and client.outbox[0][0] <= time.monotonic():
@@ -183,11 +189,16 @@ class RealmanEmulator:
             with contextlib.suppress(OSError):
                 client.socket.send(client.outbox.popleft()[1])
 
+    @property
+    def _pushing(self) -> bool:
+        return bool(self.controller.push["enable"] and self._clients)
+
     def _push(self) -> None:
         push, now_s = self.controller.push, time.monotonic()
-        if push["enable"] and now_s >= self._push_due_s:
-            self._push_due_s = max(self._push_due_s + push["cycle"] * PUSH_STEP_S, now_s)
-            if self._applied != "silence":
+        if self._pushing and now_s >= self._push_due_s:
+            self._push_turn_s = max(self._push_turn_s + push["cycle"] * PUSH_STEP_S, now_s)
+            self._push_due_s = self._push_turn_s + self.timing.push_late_s()
+            if self._applied not in ("silence", "no-push"):
                 self._udp.sendto(self._encode(self.controller.datagram()), (push["ip"], push["port"]))
 
     def _apply_fault(self) -> None:
@@ -199,13 +210,14 @@ class RealmanEmulator:
         self._note(event="fault", fault=fault)
         controller.drives.ignores_slow_stop, controller.drives.frozen = fault == "ignore-stop", fault == "frozen"
         controller.tool.online = fault != "gripper-offline"
+        controller.emergency_stop = fault == "emergency-stop"
         if fault == "controller-error":
             controller.system_error = 0x100D
         elif fault == "joint-error":
             controller.joint_errors[3] = 0x0040
         elif fault == "power-off":
             controller.powered = False
-        if fault in ("controller-error", "joint-error", "power-off", "frozen"):
+        if fault in ("controller-error", "joint-error", "power-off", "emergency-stop", "frozen"):
             controller.drives.hard_stop()
         for client in list(self._clients) if fault in ("close", "reset") else ():
             if fault == "reset":

@@ -16,7 +16,8 @@ from hw.arm import Arm
 from hw.emulators.realman_models import Model
 from hw.emulators.realman_motion import Drives
 from hw.emulators.realman_tool import Message, ToolPort, ack
-from hw.realman.protocol import MAX_TOOL_FRAMES, from_euler_pose, install_pose, to_euler_pose
+from hw.realman.firmware import LEAST_FIRMWARE, firmware_version
+from hw.realman.protocol import MAX_TOOL_FRAMES, PUSH_PORT, from_euler_pose, install_pose, to_euler_pose
 
 Reply = Callable[[Message], None]
 
@@ -68,7 +69,9 @@ class Controller:
         self.cartesian_limits = {"line_speed": 250, "line_acc": 1600, "angular_speed": 600, "angular_acc": 4000}
         self.tool_frames: dict[str, Message] = {"Arm_Tip": {"pose": [0] * 6, "payload": 0, "position": [0] * 3}}
         self.tool_name = "Arm_Tip"
-        self.push: Message = {"cycle": 1, "enable": False, "port": 8089, "ip": "127.0.0.1"}
+        self.push: Message = {"cycle": 1, "enable": True, "port": PUSH_PORT, "ip": "127.0.0.1"}
+        self.push_extras = {"joint_speed": False, "arm_current_status": False}
+        self.emergency_stop, self.firmware = False, "V1.7.0"
         self._handlers = self._commands()
 
     def _commands(self) -> dict[str, Callable[[Message], Message | None]]:
@@ -118,16 +121,18 @@ class Controller:
             "temperature": [35_000] * self._count,
             "voltage": [24_000] * self._count,
         }
+        status = "stop" if self.emergency_stop else self.drives.status
         return {
             "state": "realtime_arm_joint_state",
-            "arm_current_status": "move_J" if self.drives.planned else "idle",
-            "err": [self.system_error],
+            **({"arm_current_status": status} if self.push_extras["arm_current_status"] else {}),
+            "err": self.system_error if self.generation == 4 else [self.system_error],  # Both forms are documented.
             "joint_status": {f"joint_{name}": each for name, each in joints.items()},
             "waypoint": {"position": values[:3], "euler": values[3:], "quat": _integers(np.roll(pose[3:], 1) * 1e6, 4)},
         }
 
     def get_arm_software_info(self, _: Message) -> Message:
-        reply = {"command": "arm_software_info", "Product_version": self.product, "ctrl_info": _VERSION}
+        firmware = _VERSION | {"version": self.firmware}
+        reply = {"command": "arm_software_info", "Product_version": self.product, "ctrl_info": firmware}
         if self.generation == 4:
             return reply | {"robot_controller_version": "4.0", "communication_info": _VERSION, "program_info": _VERSION}
         versions = {"algorithm_info": {"version": "1.6.0"}, "dynamic_info": {"model_version": "2"}}
@@ -142,10 +147,10 @@ class Controller:
 
     def get_current_arm_state(self, _: Message) -> Message:
         pose = _integers(to_euler_pose(self._tcp_pose()) * POSE_UNITS, 6)
-        return {
-            "state": "current_arm_state",
-            "arm_state": {"joint": self._joints(), "pose": pose, "err": [self.system_error]},
-        }
+        errors: Message = {"err": [self.system_error]}
+        if self.generation == 3 and firmware_version(self.firmware) < LEAST_FIRMWARE:
+            errors = {"arm_err": self.system_error, "sys_err": 0}
+        return {"state": "current_arm_state", "arm_state": {"joint": self._joints(), "pose": pose, **errors}}
 
     def get_arm_current_trajectory(self, _: Message) -> Message:
         return {
@@ -262,20 +267,22 @@ class Controller:
         return ack(request, "delete_tool_frame", bool(deleted))
 
     def get_realtime_push(self, request: Message) -> Message:
-        custom = {"joint_speed": True, "arm_current_status": True}
-        return {"command": request["command"], **self.push, "force_coordinate": -1, "custom": custom}
+        return {"command": request["command"], **self.push, "force_coordinate": -1, "custom": self.push_extras}
 
     def set_realtime_push(self, request: Message) -> Message:
         """To loopback only: the SDK's default target is some machine on the LAN."""
         push = self.push | {key: request[key] for key in self.push if key in request}
         cycle, port = _integers([push["cycle"], push["port"]], 2)
         allowed = ipaddress.IPv4Address(str(push["ip"])).is_loopback and cycle > 0 and 0 < port < 65536
-        self.push = push | {"cycle": cycle, "port": port} if allowed else self.push
+        if allowed:
+            self.push = push | {"cycle": cycle, "port": port}
+            self.push_extras = self.push_extras | dict(request.get("custom", {}))
         return ack(request, "state", allowed)
 
     def _unfit(self) -> str:
         conditions = {
             "the power is off": not self.powered,
+            "the emergency stop is pressed": self.emergency_stop,
             "the controller is in simulation mode": self.run_mode != 1,
             "an error is set": self.system_error or any(self.joint_errors),
             "a joint is disabled": not all(self.enabled),

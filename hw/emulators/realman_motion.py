@@ -37,6 +37,12 @@ class Drives:
     def planned(self) -> bool:
         return self._on_arrival is not None
 
+    @property
+    def status(self) -> str:
+        if self.planned:
+            return "move_J"
+        return "idle" if self._frame_deg is None else "move_through_joint"
+
     def _send(self, joints_deg: Array) -> None:
         if not self.frozen:
             self.arm.send(np.radians(joints_deg))

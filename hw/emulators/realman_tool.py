@@ -20,6 +20,7 @@ class ToolPort:
         self.online, self.voltage_type = True, 0
         self._modes, self._levels = [0, 0], [0, 0]
         self._modbus = False
+        self.commanded = False  # Until then, the controller has not asked its own kind of gripper anything.
 
     @property
     def opening(self) -> float:
@@ -50,6 +51,7 @@ class ToolPort:
     def _grip(self, opening: float) -> Message:
         usable = self.online and not self._modbus and 0 <= opening <= 1
         if usable:
+            self.commanded = True
             self._arm.grip(opening)
         return {"command": "set_gripper", "state": usable}
 
@@ -67,7 +69,8 @@ class ToolPort:
     def get_gripper_state(self, request: Message) -> Message:
         state = {"enable": 1, "status": int(self.online and not self._modbus), "error": 0, "mode": 3}
         readings = {"current_force": 0, "temperature": 30, "actpos": round(1000 * self.opening)}
-        return {"command": request["command"], **state, **readings}
+        values = state | readings
+        return {"command": request["command"], **(values if self.commanded else dict.fromkeys(values, 0))}
 
     def set_modbus_mode(self, request: Message) -> Message:
         self._modbus = self._modbus or request["port"] == 1

@@ -3,9 +3,7 @@
 import contextlib
 import logging
 import math
-import threading
 import time
-from queue import SimpleQueue
 
 import numpy as np
 
@@ -16,15 +14,16 @@ from assets.rig import Rig
 from hw.arm import ArmError, Feedback, JointLimits
 from hw.real_arm import INSPECTION_S, Finding, Inspection, RealArm, check_step
 from hw.realman import checks, settings
+from hw.realman.firmware import require_firmware
 from hw.realman.grippers import GripperWorker
 from hw.realman.link import CallError, Link
 from hw.realman.protocol import MAX_PAYLOAD_KG, MAX_SPEED_DEG_S
-from hw.realman.reader import Reader, open_push_socket
+from hw.realman.push import PushListener
+from hw.realman.reader import Reader
+from hw.realman.stops import Kind, Stops
 
 HIGH_FOLLOW_MIN_HZ = 100
-# A stop goes out at once, but its call can return a second later. The next must not queue behind it.
-STOP_THREADS = 3
-_STOP_CALLS = {"slow stop": "set_arm_slow_stop", "hard stop": "set_arm_stop"}
+FIRST_PUSH_WAIT_S = 0.5
 _NO_TOOL = np.array([0, 0, 0, 0, 0, 0, 1.0])
 
 log = logging.getLogger("twin")
@@ -36,8 +35,7 @@ class RealmanArm(RealArm):
         self._link: Link | None = None
         self._reader: Reader | None = None
         self._gripper: GripperWorker | None = None
-        self._stops: SimpleQueue[str | None] = SimpleQueue()
-        self._stop_threads: list[threading.Thread] = []
+        self._stops: Stops | None = None
         self._undo: settings.Undo = []
         self._resources = contextlib.ExitStack()
         self._sent_rad: Array | None = None
@@ -67,24 +65,31 @@ class RealmanArm(RealArm):
         # The SDK's timeout is the feedback's: a reply that comes later is of no use.
         link = self._link = Link(self.host, timeout_s)
         with link.patient():
+            require_firmware(link)
             self.robot = checks.fit_robot(link, self.rig, self.name)
             limits = checks.read_limits(link)
             settings.set_cartesian_limits(link, config, self._undo)
             settings.set_tool_frame(link, config, self._stated("tool.mass_kg"), self._undo)
-            self._gripper = GripperWorker(link, config.tool.gripper)
-            push = None
-            if config.realman.feedback == "udp":
-                push = self._resources.enter_context(open_push_socket(link, config.realman.udp_port))
-                log.info(
-                    "%s arm: UDP feedback on %s:%d; the SDK's 'bind failed' is expected", self.name, *push.getsockname()
-                )
-                settings.set_push(link, push.getsockname(), self._undo)
-        self._reader = Reader(link, self.rig, config.realman.poll_hz, push)
-        for _ in range(STOP_THREADS):
-            thread = threading.Thread(target=self._issue_stops, args=(link,), name="realman stop", daemon=True)
-            thread.start()
-            self._stop_threads.append(thread)
+            self._gripper = GripperWorker(link, config.tool.gripper, self.name)
+            push = self._start_push(link) if config.realman.feedback == "udp" else None
+        self._reader, self._stops = Reader(link, self.rig, self.name, push), Stops(link, self.name)
         return limits._replace(speed_rad_s=np.minimum(limits.speed_rad_s, math.radians(MAX_SPEED_DEG_S)))
+
+    def _start_push(self, link: Link) -> PushListener:
+        """A controller has one target for its push, so this takes it from whoever had it, until the run ends."""
+        push = PushListener(link, self.config.realman.udp_port)
+        self._resources.callback(push.close)
+        try:
+            settings.set_push(link, push.address, self._undo)
+        except CallError as error:
+            log.warning("%s arm: the UDP push could not be switched on (%s)", self.name, error)
+        push.arrived.wait(FIRST_PUSH_WAIT_S)
+        if push.latest and push.latest.status is None:
+            log.warning(
+                "%s arm: its UDP push has no status, so the pendant's emergency stop goes unseen; "
+                "have the firmware updated", self.name,
+            )  # fmt: skip
+        return push
 
     def latest(self) -> Feedback | None:
         if self._reader is None or self._gripper is None or (sample := self._reader.sample) is None:
@@ -94,7 +99,7 @@ class RealmanArm(RealArm):
     def read(self) -> Feedback | None:
         if self._reader and self._gripper:
             self._reader.cycle_s = time.monotonic()
-            if fault := self._reader.fault or self._gripper.fault:
+            if fault := self._reader.take_fault() or self._gripper.fault:
                 raise ArmError(fault)
         return self.latest()
 
@@ -110,7 +115,7 @@ class RealmanArm(RealArm):
 
     def grip(self, opening: float) -> None:
         if self._gripper:
-            self._gripper.wanted = opening
+            self._gripper.want(opening)
 
     def slow_stop(self) -> None:
         self._stop("slow stop")
@@ -118,31 +123,20 @@ class RealmanArm(RealArm):
     def hard_stop(self) -> None:
         self._stop("hard stop")
 
-    def _stop(self, kind: str) -> None:
+    def _stop(self, kind: Kind) -> None:
         self._sent_rad = None
         if self._gripper:
-            self._gripper.wanted = None
-        if self._stop_threads:
-            self._stops.put(kind)
-
-    def _issue_stops(self, link: Link) -> None:
-        while kind := self._stops.get():
-            try:
-                link.call(_STOP_CALLS[kind])
-            except CallError as error:
-                log.error("%s arm: the %s was not confirmed (%s)", self.name, kind, error)
+            self._gripper.want(None)
+        if stops := self._stops:
+            stops.send(kind)
 
     def close(self) -> None:
         answering = self._reader is None or not self._reader.link_fault
+        stops, self._stops = self._stops, None
         # The threads that ask go first, because a stop call returns only when no request is in flight.
-        for worker in (self._reader, self._gripper):
+        for worker in (self._reader, self._gripper, stops):
             if worker:
                 worker.close()
-        threads, self._stop_threads = self._stop_threads, []
-        for _ in threads:
-            self._stops.put(None)
-        for thread in threads:
-            thread.join()
         link, self._link = self._link, None
         if link is None:
             return
@@ -160,6 +154,7 @@ class RealmanArm(RealArm):
     def inspect(self) -> Inspection:
         timeout_s = self.rig.command_timeout_s
         with contextlib.closing(Link(self.host, timeout_s)) as link, link.patient():
+            require_firmware(link)
             findings = checks.examine(link, self.rig, self.name)
             self.robot = checks.robot_of(link, self.rig, self.name)
             limits = checks.read_limits(link)
@@ -175,7 +170,8 @@ class RealmanArm(RealArm):
                 findings.append(Finding("warn", text, "select your own before you run another program"))
             joints_rad, flange_pose, tool_pose = checks.read_flange(link)
             round_trips_s = [self._round_trip_s(link) for _ in range(20)]
-            feedback_hz = self._poll_rate_hz(link)
+            # Turning the push on would write to the controller.
+            feedback_hz = self._poll_rate_hz(link) if self.config.realman.feedback == "poll" else None
         has_tool = max(pose_error(tool_pose, _NO_TOOL)) > 1e-6
         return Inspection(
             findings, joints_rad, flange_pose, tool_pose if has_tool else None, round_trips_s, feedback_hz
@@ -189,7 +185,6 @@ class RealmanArm(RealArm):
         return time.monotonic() - started_s
 
     def _poll_rate_hz(self, link: Link) -> float:
-        """Of polling, also where the rig chooses UDP: turning the push on would write to the controller."""
-        with contextlib.closing(Reader(link, self.rig, self.config.realman.poll_hz, None)) as reader:
+        with contextlib.closing(Reader(link, self.rig, self.name, None)) as reader:
             time.sleep(INSPECTION_S)
             return reader.polls / INSPECTION_S

@@ -13,39 +13,35 @@ from assets.robot import Robot
 from hw.arm import ArmError, JointLimits
 from hw.flange_check import compare_flange
 from hw.real_arm import Finding, require_fit
+from hw.realman import health
 from hw.realman.link import Link
-from hw.realman.protocol import from_euler_pose, install_pose, joint_error_words, system_error_words, to_euler_pose
+from hw.realman.protocol import from_euler_pose, install_pose, to_euler_pose
 
 JOINT_COUNTS = {"RM_75": 7, "RM_65": 6}
 MOUNT_TOLERANCE_DEG = 3.0
 LIMIT_KINDS = ("min_pos", "max_pos", "max_speed", "max_acc")  # In the order of `JointLimits`.
-_CLEAR = "remove the cause, then clear the error on the teach pendant"
 
 
-def _power(link: Link) -> Finding | None:
+def check_power(link: Link) -> Finding | None:
     if link.call("get_arm_power_state"):
         return None
     return Finding("fail", "the arm's power is off", "release the emergency stop and switch it on")
 
 
 def _system_errors(link: Link) -> Finding | None:
-    words = [system_error_words(code) for code in map(int, link.call("get_current_arm_state")["err"]["err"]) if code]
-    return Finding("fail", f"controller error: {', '.join(words)}", _CLEAR) if words else None
+    return health.system_errors(map(int, link.call("get_current_arm_state")["err"]["err"]))
 
 
 def _joint_errors(link: Link) -> Finding | None:
-    flags = link.call("get_joint_err_flag")["err_flag"]
-    words = [f"joint {joint} error: {joint_error_words(flag)}" for joint, flag in enumerate(flags, 1) if flag]
-    return Finding("fail", ", ".join(words), _CLEAR) if words else None
+    return health.joint_errors(link.call("get_joint_err_flag")["err_flag"])
 
 
 def _enabled(link: Link) -> Finding | None:
-    words = [f"joint {joint} is disabled" for joint, on in enumerate(link.call("get_joint_en_state"), 1) if not on]
-    return Finding("fail", ", ".join(words), "enable it on the teach pendant") if words else None
+    return health.disabled_joints(link.call("get_joint_en_state"))
 
 
-# One query each, so that the reader can fit them between its polls. Causes come before their effects.
-HEALTH_CHECKS: tuple[Callable[[Link], Finding | None], ...] = (_power, _joint_errors, _system_errors, _enabled)
+# One query each, so that each can be a heartbeat. Causes come before their effects.
+HEALTH_CHECKS: tuple[Callable[[Link], Finding | None], ...] = (check_power, _joint_errors, _system_errors, _enabled)
 
 
 def require_model(link: Link, joint_count: int) -> None:

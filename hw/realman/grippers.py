@@ -1,5 +1,7 @@
 """Three kinds of gripper on the arm's own handle, and the thread that keeps their slow calls out of the cycle."""
 
+import logging
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -12,11 +14,15 @@ from hw.realman.protocol import PICKER_COMMAND_REGISTER, PICKER_STATUS_REGISTER
 PERIOD_S = 0.02
 DEADBAND = 0.01
 FAILURES_FOR_A_FAULT = 3  # RS485 drops a frame now and then.
+RETRY_S = 0.003
 POWER_UP_S = 5.0
+FIRST_STATE_S = 1.0  # From a gripper's first command until the controller must know its state.
 _VOLTAGE_TYPES = {12: 2, 24: 3}
 _TOOL_PORT = 1
 # Without blocking, a timeout of 0 makes the SDK sleep and ignore the reply; any other value waits for it.
 _ACKNOWLEDGED = (False, 1)
+
+log = logging.getLogger("twin")
 
 
 class Gripper(ABC):
@@ -28,7 +34,8 @@ class Gripper(ABC):
         self._fourth = link.info["robot_controller_version"] == 4
 
     @abstractmethod
-    def measure(self) -> float: ...
+    def measure(self) -> float | None:
+        """None while the gripper cannot tell yet."""
 
     @abstractmethod
     def move(self, opening: float) -> None: ...
@@ -39,15 +46,25 @@ class Gripper(ABC):
 
 
 class SdkGripper(Gripper):
-    """The Inspire EG2-4C2 and whatever else the controller drives itself."""
+    """The Inspire EG2-4C2 and whatever else the controller drives itself.
+
+    After power-up the controller reports only zeros, until the gripper's first command.
+    """
+
+    _state_due_s = math.inf
 
     def __init__(self, link: Link, settings: GripperSettings) -> None:
         super().__init__(link, settings)
         if self._fourth:
             link.call("set_tool_rs485_mode", 2, settings.baud)
 
-    def measure(self) -> float:
+    def measure(self) -> float | None:
         state = self._link.call("get_gripper_state")
+        if not any(state.values()):
+            if time.monotonic() < self._state_due_s:
+                return None
+            raise ArmError("it reports nothing, so it is offline or its firmware is too old")
+        self._state_due_s = -math.inf
         if not state["status"]:
             raise ArmError("it is offline")
         if state["error"] & ~1:  # Bit 0 is a stall, which is how a grasp ends.
@@ -63,6 +80,7 @@ class SdkGripper(Gripper):
             self._link.call("set_gripper_release", max(round(1000 * speed), 1), *_ACKNOWLEDGED)
         else:
             self._link.call("set_gripper_position", max(round(1000 * opening), 1), *_ACKNOWLEDGED)
+        self._state_due_s = min(self._state_due_s, time.monotonic() + FIRST_STATE_S)
 
 
 class DigitalGripper(Gripper):
@@ -124,11 +142,12 @@ _DRIVERS: dict[str, type[Gripper]] = {"realman": SdkGripper, "digital": DigitalG
 
 
 class GripperWorker:
-    """Set `wanted` to move the gripper, and to None to drop a command that has not gone out."""
+    """Sends the last opening that was asked for, and keeps the measured one."""
 
-    def __init__(self, link: Link, settings: GripperSettings) -> None:
+    def __init__(self, link: Link, settings: GripperSettings, name: str) -> None:
+        self._name, self._undriven_untold = name, settings.driver not in _DRIVERS
         self.opening, self.fault = 1.0, ""
-        self.wanted: float | None = None
+        self._wanted: float | None = None
         self._halt, self._thread = threading.Event(), threading.Thread(target=self._run, name="gripper", daemon=True)
         ready_by_s = time.monotonic()
         if settings.voltage_v and link.call("get_tool_voltage") != _VOLTAGE_TYPES[settings.voltage_v]:
@@ -139,24 +158,43 @@ class GripperWorker:
             self.opening = self._first_opening(ready_by_s)
             self._thread.start()
 
+    def want(self, opening: float | None) -> None:
+        """None drops a command that has not gone out."""
+        self._wanted = opening
+        if self._undriven_untold and opening is not None and opening < 0.5:
+            self._undriven_untold = False
+            log.warning(
+                "%s arm: the gripper was told to close, but the rig names no driver for it, so it does not move and "
+                "is recorded as open; state arms.%s.tool.gripper.driver", self._name, self._name,
+            )  # fmt: skip
+
     def _first_opening(self, ready_by_s: float) -> float:
         while True:
             try:
-                return self._gripper.measure()
+                opening = self._gripper.measure()
+                break
             except ArmError as error:
                 if time.monotonic() >= ready_by_s:
                     raise ArmError(f"gripper: {error}; check its cable, and tool.gripper with its voltage_v") from error
                 time.sleep(0.1)
+        if opening is None:
+            log.warning(
+                "%s arm: the gripper reports nothing until its first command, and counts as open until then; "
+                "close and open it once before you record", self._name,
+            )  # fmt: skip
+        return 1.0 if opening is None else opening
 
     def _run(self) -> None:
         sent, failures = self.opening, 0
-        while not self._halt.wait(PERIOD_S):
+        while not self._halt.wait(RETRY_S if 0 < failures < FAILURES_FOR_A_FAULT else PERIOD_S):
             try:
-                wanted = self.wanted
+                wanted = self._wanted
                 if wanted is not None and self._gripper.differs(wanted, sent):
                     self._gripper.move(wanted)
                     sent = wanted
-                self.opening, self.fault, failures = self._gripper.measure(), "", 0
+                if (opening := self._gripper.measure()) is not None:
+                    self.opening = opening
+                self.fault, failures = "", 0
             except ArmError as error:
                 failures += 1
                 if failures >= FAILURES_FOR_A_FAULT:

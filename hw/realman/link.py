@@ -17,7 +17,7 @@ _CODE_WORDS = {
     1: "the controller refused it",
     SEND_FAILED: "the connection was closed or reset",
     TIMED_OUT: "no valid reply came in time",
-    -3: "the reply was incomplete, or the firmware is too old for the SDK",
+    -3: "the reply was incomplete, or the firmware is older than 1.6.7",
 }
 # The SDK's receiver can take 0.2 s to notice a new socket, and a controller longer to store a setting.
 PATIENT_TIMEOUT_S = 1.0
@@ -43,8 +43,9 @@ class Link:
             self.address = socket.gethostbyname(name), port or PORT
         except (OSError, UnicodeError) as error:
             raise ArmError(f"could not connect to {host}: the name is unknown; check --host") from error
-        # In single mode, replies reach the wrong caller and the wrong arm. `RoboticArm(mode)` would print to stdout.
-        self.sdk.rm_init(self.sdk.rm_thread_mode_e.RM_TRIPLE_MODE_E)
+        # In single mode, replies reach the wrong caller and the wrong arm. Triple mode listens for the UDP push on
+        # every interface until the process ends. `RoboticArm(mode)` would print to stdout.
+        self.sdk.rm_init(self.sdk.rm_thread_mode_e.RM_DUAL_MODE_E)
         self._robot, self._timeout_s = self.sdk.RoboticArm(), timeout_s
         with self.patient():
             self._open(host)

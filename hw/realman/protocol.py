@@ -9,6 +9,7 @@ from assets.base.poses import from_matrix, to_matrix
 from assets.base.schema import Array
 
 PORT = 8080
+PUSH_PORT = 8089  # Where a new controller sends its state by UDP.
 MAX_SPEED_DEG_S = 180.0  # A joint ignores a passthrough frame that asks for more.
 MAX_TOOL_FRAMES = 10
 MAX_PAYLOAD_KG = 5.0

@@ -1,10 +1,12 @@
-"""Background threads that keep the latest joints and the arm's health. The control thread only looks."""
+"""Background threads that keep the latest joints and the arm's health. The control thread only looks.
 
-import contextlib
+Both come from the UDP push while it arrives, and from queries while it does not. Commands and stops travel by TCP, so
+one query, the heartbeat, goes on either way.
+"""
+
 import itertools
-import json
+import logging
 import math
-import socket
 import threading
 import time
 from collections.abc import Callable
@@ -13,96 +15,50 @@ import numpy as np
 
 from assets.base.schema import Array
 from assets.rig import Rig
-from hw.arm import ArmError
 from hw.real_arm import Finding
-from hw.realman.checks import HEALTH_CHECKS
+from hw.realman.checks import HEALTH_CHECKS, check_power
+from hw.realman.health import EMERGENCY_STOP
 from hw.realman.link import SEND_FAILED, TIMED_OUT, CallError, Link
+from hw.realman.push import Pushed, PushListener
 
-HEALTH_PERIOD_S = 0.025
-# A stop call returns only while no request is in flight on any arm, so the reader must leave gaps.
+HEARTBEAT_S = 0.02
+PUSH_GAP_S = 0.03  # Polling takes over after this. The longest gap measured on a real controller is 22 ms.
+PUSH_LOST_S = 0.5  # A gap that is worth telling the user about.
+# A stop call returns only while no request is in flight on any arm, so the queries must leave gaps.
 MIN_GAP_S = 0.003
 POLL_MARGIN_S = 0.0015
-_SPARE_GETTER = "get_controller_state"  # Used for nothing but `_drain`.
+BAD_REPLIES_FOR_A_FAULT = 3
+
+log = logging.getLogger("twin")
 
 
-def open_push_socket(link: Link, port: int) -> socket.socket:
-    """Bound to the one interface that faces the arm, before the SDK can bind that port on every interface."""
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.connect(link.address)  # Sends nothing; it only picks the route.
-        own_ip = probe.getsockname()[0]
-    push = socket.socket(type=socket.SOCK_DGRAM)
-    try:
-        push.bind((own_ip, port))
-    except OSError as error:
-        push.close()
-        raise ArmError(f"UDP port {port}: {error.strerror}; give each arm a free realman.udp_port, or 0") from error
-    push.settimeout(0.05)
-    return push
+class _Queries:
+    """A thread that calls `ask` over and over. It is given the time, and returns when it wants its next turn.
 
+    `spare_getter` is used by no other thread.
+    """
 
-class Reader:
-    """What it publishes is replaced whole and never changed, so no lock is needed, and none covers a network call."""
+    def __init__(
+        self, link: Link, ask: Callable[[float], float], spare_getter: str, timeout_s: float, halt: threading.Event
+    ) -> None:
+        self._link, self._ask, self._spare_getter, self._timeout_s = link, ask, spare_getter, timeout_s
+        self._halt = halt
+        self.errors: tuple[CallError, ...] = ()  # The last few, since the last good turn.
+        self.thread = threading.Thread(target=self._run, name="realman reader", daemon=True)
+        self.thread.start()
 
-    def __init__(self, link: Link, rig: Rig, poll_hz: float, push: socket.socket | None) -> None:
-        self._link, self._dt_s, self._timeout_s, self._push = link, rig.dt_s, rig.command_timeout_s, push
-        self._period_s = rig.dt_s * math.ceil(rig.rate_hz / poll_hz)
-        self.cycle_s = 0.0  # When some control cycle began. Polls are timed to be in just before each.
-        self.sample: tuple[Array, float] | None = None  # The joints, and when they were measured at the earliest.
-        self.polls = 0
-        self._started_s = self._answered_s = time.monotonic()
-        self._error: CallError | None = None  # Of the last round of queries.
-        self._health: dict[Callable[[Link], Finding | None], Finding | None] = dict.fromkeys(HEALTH_CHECKS)
-        self._halt = threading.Event()
-        jobs = [self._poll, self._listen] if push else [self._poll]
-        self._threads = [threading.Thread(target=job, name="realman reader", daemon=True) for job in jobs]
-        for thread in self._threads:
-            thread.start()
-
-    @property
-    def link_fault(self) -> str:
-        """Sending keeps succeeding while a controller is silent or not reading, so only its replies tell."""
-        error = self._error
-        if error and error.code == SEND_FAILED:
-            return "the connection was closed or reset; check the cable and the controller, then start again"
-        if time.monotonic() - self._answered_s <= self._timeout_s:
-            return ""
-        if error and error.code != TIMED_OUT:
-            return f"no usable feedback: {error}"
-        return f"no reply for {self._timeout_s:g} s: the controller is silent, late or garbled; check the cable"
-
-    @property
-    def fault(self) -> str:
-        if fault := self.link_fault or next((str(each) for each in self._health.values() if each), ""):
-            return fault
-        if self._push and time.monotonic() - (self.sample[1] if self.sample else self._started_s) > self._timeout_s:
-            return f"no valid UDP feedback for {self._timeout_s:g} s; check the firewall, or use feedback: poll"
-        return ""
-
-    def _poll(self) -> None:
-        checks, check_due_s, gap_s, trip_s = itertools.cycle(HEALTH_CHECKS), 0.0, 0.0, 0.002
+    def _run(self) -> None:
+        gap_s = 0.0
         while not self._halt.wait(gap_s):
-            asked_s = time.monotonic()
             try:
-                if not self._push:
-                    self.sample = np.radians(self._link.call("get_joint_degree")), asked_s
-                    self._answered_s, self.polls = asked_s, self.polls + 1
-                    trip_s += 0.1 * (time.monotonic() - asked_s - trip_s)
-                if asked_s >= check_due_s:
-                    check, check_due_s = next(checks), asked_s + HEALTH_PERIOD_S
-                    self._health[check] = check(self._link)
-                    self._answered_s = asked_s
-                if self._answered_s == asked_s:
-                    self._error = None
+                gap_s = max(self._ask(time.monotonic()) - time.monotonic(), MIN_GAP_S)
+                self.errors = ()
             except CallError as error:
-                self._error = error
+                gap_s, self.errors = MIN_GAP_S, (*self.errors, error)[-BAD_REPLIES_FOR_A_FAULT:]
                 if error.code == SEND_FAILED:
-                    return  # The SDK never reconnects, and neither does this: only a new run may.
+                    return  # The SDK never reconnects a handle.
                 if error.code == TIMED_OUT:
                     self._drain(error.call)
-            # Polling at a pace of its own would beat against the cycle, and show as a ripple in every recording.
-            due_s = asked_s + self._period_s
-            due_s -= math.remainder(due_s + trip_s + POLL_MARGIN_S - self.cycle_s, self._dt_s)
-            gap_s = max(due_s - time.monotonic(), MIN_GAP_S)
 
     def _drain(self, getter: str) -> None:
         """Wait until no late reply is on its way, since the SDK would hand it to the next call of the same getter.
@@ -110,7 +66,7 @@ class Reader:
         Replies come in order, so an answer to one getter proves that all earlier ones of the other have arrived.
         One that comes at the first try leaves none outstanding.
         """
-        for name in itertools.cycle((_SPARE_GETTER, getter)):
+        for name in itertools.cycle((self._spare_getter, getter)):
             if self._answered(name):
                 return
             while not self._halt.wait(self._timeout_s) and not self._answered(name):
@@ -125,17 +81,100 @@ class Reader:
             return error.code != TIMED_OUT
         return True
 
-    def _listen(self) -> None:
-        assert self._push is not None
-        while not self._halt.is_set():
-            # A datagram that is lost, foreign or malformed is no sample; too many in a row are stale feedback.
-            with contextlib.suppress(OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError):
-                datagram, (sender, _) = self._push.recvfrom(65536)
-                joints_rad = np.radians(np.array(json.loads(datagram)["joint_status"]["joint_position"], int) / 1000)
-                if sender == self._link.address[0] and joints_rad.shape == (self._link.info["arm_dof"],):
-                    self.sample = joints_rad, time.monotonic()
+
+class Reader:
+    """What it publishes is replaced whole and never changed, so no lock is needed, and none covers a network call."""
+
+    def __init__(self, link: Link, rig: Rig, name: str, push: PushListener | None) -> None:
+        self._link, self._name, self._push = link, name, push
+        self._dt_s, self._timeout_s = rig.dt_s, rig.command_timeout_s
+        self._period_s = rig.dt_s * math.ceil(rig.rate_hz / rig.arm(name).realman.poll_hz)
+        self.cycle_s = 0.0  # When some control cycle began. Polls are timed to be in just before each.
+        self.polls, self._trip_s = 0, 0.0
+        self._polled: tuple[Array, float] | None = None
+        self._answered_s = time.monotonic()  # When the last heartbeat that got its reply was sent.
+        self._health: dict[Callable[[Link], Finding | None], Finding | None] = dict.fromkeys(HEALTH_CHECKS)
+        self._checks = itertools.cycle(HEALTH_CHECKS)
+        self._emergency_stops, self._told_polling = 0, False
+        self._halt = threading.Event()
+        # Two threads, so that a slow answer about the health does not age the joints.
+        self._queries = [
+            _Queries(link, self._beat, "get_controller_state", self._timeout_s, self._halt),
+            _Queries(link, self._poll, "get_arm_run_mode", self._timeout_s, self._halt),
+        ]
+
+    def _pushed(self, within_s: float = math.inf) -> Pushed | None:
+        pushed = self._push.latest if self._push else None
+        return pushed if pushed and time.monotonic() - pushed.time_s <= within_s else None
+
+    @property
+    def sample(self) -> tuple[Array, float] | None:
+        """The joints, and when they were measured."""
+        polled, pushed = self._polled, self._pushed()
+        if pushed and (polled is None or pushed.time_s > polled[1]):
+            return pushed.joints_rad, pushed.time_s
+        return polled
+
+    @property
+    def link_fault(self) -> str:
+        """Sending keeps succeeding while a controller is silent or not reading, so only its replies tell."""
+        for errors in (queries.errors for queries in self._queries):
+            if errors and errors[-1].code == SEND_FAILED:
+                return "the connection was closed or reset; check the cable and the controller, then start again"
+            if sum(error.code != TIMED_OUT for error in errors) == BAD_REPLIES_FOR_A_FAULT:
+                return f"no usable feedback: {errors[-1]}"
+        sample = self.sample
+        if time.monotonic() - min(self._answered_s, sample[1] if sample else math.inf) > self._timeout_s:
+            return f"no reply for {self._timeout_s:g} s: the controller is silent, late or garbled; check the cable"
+        return ""
+
+    def take_fault(self) -> str:
+        """What is wrong now. An emergency stop that has ended since the last call counts once."""
+        pushed = self._pushed(PUSH_GAP_S)
+        findings = [self._health[check_power], pushed.fault if pushed else None, *self._health.values()]
+        if self._push and (last := self._push.latest):
+            seen, self._emergency_stops = self._emergency_stops, self._push.emergency_stops
+            if last.status == "stop" or seen != self._emergency_stops:
+                findings.insert(0, EMERGENCY_STOP)
+        return self.link_fault or next((str(each) for each in findings if each), "")
+
+    def _beat(self, asked_s: float) -> float:
+        if self._pushed(PUSH_GAP_S):
+            # A datagram has everything but the power.
+            self._health = dict.fromkeys(HEALTH_CHECKS) | {check_power: check_power(self._link)}
+        else:
+            check = next(self._checks)
+            self._health[check] = check(self._link)
+        self._answered_s = asked_s
+        return asked_s + HEARTBEAT_S
+
+    def _poll(self, asked_s: float) -> float:
+        if pushed := self._pushed(PUSH_GAP_S):
+            self._tell_source(polling=False)
+            return pushed.time_s + PUSH_GAP_S
+        self._polled = np.radians(self._link.call("get_joint_degree")), asked_s
+        self.polls += 1
+        self._trip_s += 0.1 * (time.monotonic() - asked_s - self._trip_s)
+        if self._push and not self._pushed(PUSH_LOST_S):
+            self._tell_source(polling=True)
+        # Polling at a pace of its own would beat against the cycle, and show as a ripple in every recording.
+        due_s = asked_s + self._period_s
+        return due_s - math.remainder(due_s + self._trip_s + POLL_MARGIN_S - self.cycle_s, self._dt_s)
+
+    def _tell_source(self, polling: bool) -> None:
+        if polling == self._told_polling or self._push is None:
+            return
+        self._told_polling = polling
+        if polling:
+            log.warning(
+                "%s arm: no UDP feedback arrives at %s:%d, so the joints are polled. They are older, and the pendant's "
+                "emergency stop goes unseen; set realman.udp_port, and open that port to the arm in the firewall",
+                self._name, *self._push.address,
+            )  # fmt: skip
+        else:
+            log.warning("%s arm: UDP feedback arrives again", self._name)
 
     def close(self) -> None:
         self._halt.set()
-        for thread in self._threads:
-            thread.join()
+        for queries in self._queries:
+            queries.thread.join()

@@ -49,7 +49,14 @@ def set_tool_frame(link: Link, config: ArmConfig, payload_stated: bool, undo: Un
 
 
 def set_push(link: Link, address: tuple[str, int], undo: Undo) -> None:
-    """The address is always given: the SDK's default is a machine on the LAN."""
-    stored, make = link.call("get_realtime_push"), link.sdk.rm_realtime_push_config_t
-    link.call("set_realtime_push", make(PUSH_CYCLE, True, address[1], -1, address[0]))
-    undo.append(("set_realtime_push", make(stored["cycle"], stored["enable"], stored["port"], -1, stored["ip"])))
+    """The address is always given: the SDK's default is a machine on the LAN. -1 leaves a field as it is."""
+    stored, make, extras = (
+        link.call("get_realtime_push"),
+        link.sdk.rm_realtime_push_config_t,
+        link.sdk.rm_udp_custom_config_t,
+    )
+    link.call("set_realtime_push", make(PUSH_CYCLE, True, address[1], -1, address[0], extras(arm_current_status=1)))
+    theirs = extras(arm_current_status=stored["custom_config"]["arm_current_status"])
+    undo.append(
+        ("set_realtime_push", make(stored["cycle"], stored["enable"], stored["port"], -1, stored["ip"], theirs))
+    )

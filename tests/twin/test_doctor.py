@@ -50,7 +50,7 @@ def test_a_sound_arm_on_a_wall_passes_and_is_only_read(emulate, examine):
     emulated.controller.tool_frames["Arm_Tip"]["pose"] = [0, 0, 160_000, 0, 0, 0]
     assert examine("--host", emulated.host) == (0, [])
     texts = " ".join(each["text"] for each in examine.findings)
-    assert all(part in texts for part in ("round trip", "feedback at", "flange pose", "the rig's tool"))
+    assert all(part in texts for part in ("round trip", "UDP feedback", "flange pose", "the rig's tool"))
     assert not emulated.writes()
 
 

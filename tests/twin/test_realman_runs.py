@@ -72,6 +72,7 @@ def test_a_scenario_on_two_arms_streams_every_cycle_on_one_connection_each(emula
         ("reset", "reset"),
         ("controller-error", "collision (0x100D)"),
         ("joint-error", "joint 4 error: overcurrent"),
+        ("emergency-stop", "emergency stop"),
         ("frozen", "strayed"),
     ],
 )

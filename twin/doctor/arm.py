@@ -66,13 +66,15 @@ def _tool_finding(rig: Rig, name: str, seen: Inspection) -> Finding:
 def _timing_findings(rig: Rig, seen: Inspection) -> list[Finding]:
     median_s, worst_s = float(np.median(seen.round_trips_s)), max(seen.round_trips_s)
     trip = f"round trip {1000 * median_s:.1f} ms median, {1000 * worst_s:.1f} ms at worst"
-    rate = f"feedback at {seen.feedback_hz:.0f} Hz, for a cycle of {rig.rate_hz:g} Hz"
     wire = "connect the arm by cable, with no other traffic on it and no other load on this computer"
     # A sample is as old as two round trips by the time that the next one is in.
     if 2 * worst_s > rig.command_timeout_s:
         findings = [Finding("fail", f"{trip}: runs would stop on stale feedback", wire)]
     else:
-        findings = [Finding("warn", trip, wire) if median_s > rig.dt_s else Finding("ok", trip)]
+        findings = [Finding("warn", trip, wire) if 4 * median_s > rig.command_timeout_s else Finding("ok", trip)]
+    if seen.feedback_hz is None:
+        return [*findings, Finding("ok", "a run switches the UDP feedback on, and says so if none arrives")]
+    rate = f"feedback at {seen.feedback_hz:.0f} Hz, for a cycle of {rig.rate_hz:g} Hz"
     return [*findings, Finding("warn", rate, wire) if seen.feedback_hz < 0.75 * rig.rate_hz else Finding("ok", rate)]
 
 

@@ -20,8 +20,9 @@ from envs.sim.world import World
 from hw.emulators.realman import Fault, RealmanEmulator
 from hw.emulators.realman_controller import Controller
 from hw.emulators.realman_models import BY_JOINT_COUNT, FLANGE_MM, Variant
+from hw.emulators.realman_timing import TimingName
 from hw.emulators.realman_tool import Message
-from hw.realman.protocol import PORT, to_euler_pose
+from hw.realman.protocol import PORT, PUSH_PORT, to_euler_pose
 from twin.serve.faults import MAX_FAULT_S
 from twin.shell.cli import command
 
@@ -49,6 +50,10 @@ class Options:
     """Of the controller."""
     variant: Variant | None = None
     """The flange that the controller reports. Unset: the rig's, or else B."""
+    timing: TimingName = "field"
+    """How long replies take: 11 ms and up to 50 ms, as measured on a real controller, or no time."""
+    push_port: int = PUSH_PORT
+    """The UDP port on loopback that gets the arm's state, until a client names another; 0 picks an unused one."""
     fault: Fault | None = None
     """Misbehave in this way."""
     fault_after: float = 2.0
@@ -77,7 +82,8 @@ def make_emulator(options: Options, rig: Rig, record: Callable[[Message], None])
         variant,
         np.degrees(to_euler_pose(config.mount)[3:]).tolist(),
     )
-    return RealmanEmulator(controller, world.advance, 1 / PHYSICS_HZ, options.port, record), world
+    controller.push["port"] = options.push_port
+    return RealmanEmulator(controller, world.advance, 1 / PHYSICS_HZ, options.port, record, options.timing), world
 
 
 def _recorder(file: TextIO | None) -> Callable[[Message], None]:
@@ -105,6 +111,7 @@ def _stage_fault(emulator: RealmanEmulator, options: Options) -> None:
 
 
 def serve(options: Options) -> int:
+    check_range("--push-port", options.push_port, 0, 65535)
     check_range("--fault-after", options.fault_after, 0, MAX_FAULT_S)
     check_range("--fault-for", options.fault_for or 0, 0, MAX_FAULT_S)
     with contextlib.ExitStack() as closing, contextlib.suppress(KeyboardInterrupt):

@@ -4,7 +4,6 @@ import re
 import socket
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +15,7 @@ from hw.realman.protocol import joint_error_words
 from hw.realman.settings import TOOL_FRAME
 from tests.conftest import ROOT
 from tests.hands import until
-from tests.realman import FRAME, HARD_STOP, SLOW_STOP, rig_with
+from tests.realman import FRAME, HARD_STOP, SLOW_STOP, fault_of, rig_with
 
 pytest_plugins = ["tests.realman"]
 pytestmark = pytest.mark.realtime
@@ -25,21 +24,13 @@ THEIR_FRAME = {"pose": [0, 0, 200_000, 0, 0, 0], "payload": 700, "position": [10
 PAYLOAD = {"mass_kg": 0.7, "center_of_mass_m": [0.01, 0.02, 0.06]}
 
 
-def fault_of(arm):
-    try:
-        arm.read()
-    except ArmError as error:
-        return str(error)
-    return ""
-
-
 @pytest.mark.parametrize("generation", [3, 4])
-def test_connecting_moves_nothing_and_writes_only_frame_and_cartesian_limits(emulate, connect, generation, capfd):
+def test_connecting_moves_nothing_and_writes_only_frame_limits_and_push(emulate, connect, generation, capfd):
     emulated = emulate(generation=generation)
     arm = connect(emulated)
     assert np.degrees(arm.read().joints_rad) == pytest.approx(arm.config.start_deg, abs=0.01)
     limits = [f"set_arm_max_{kind}_{rate}" for kind in ("line", "angular") for rate in ("speed", "acc")]
-    assert emulated.writes() == [*limits, "set_manual_tool_frame", "set_change_tool_frame"]
+    assert emulated.writes() == [*limits, "set_manual_tool_frame", "set_change_tool_frame", "set_realtime_push"]
     assert emulated.controller.tool_frames[TOOL_FRAME] == {
         "pose": pytest.approx([0, 0, 160_000, 0, 0, 0], abs=1),
         "payload": 0,
@@ -54,6 +45,7 @@ def test_connecting_moves_nothing_and_writes_only_frame_and_cartesian_limits(emu
         ({"product": "RM65-BI"}, "RM_65 with 7 joints"),
         ({"joint_count": 6}, "with 6 joints"),
         ({"product": "RM75-6FI"}, "flange pose.*differ by 28.5 mm"),
+        ({"firmware": "V1.6.5"}, "V1.6.5.*1.6.7 or later"),
         ({"powered": False}, "power is off"),
         ({"run_mode": 0}, "simulation mode"),
         ({"enabled": [1, 1, 0, 1, 1, 1, 1]}, "joint 3 is disabled"),
@@ -63,7 +55,7 @@ def test_connecting_moves_nothing_and_writes_only_frame_and_cartesian_limits(emu
     ],
 )
 def test_an_unfit_arm_is_refused_in_words_and_left_as_it_was(emulate, state, words):
-    emulated = emulate()
+    emulated = emulate(timing="instant")
     vars(emulated.controller).update(state)
     limits = dict(emulated.controller.cartesian_limits)
     arm = RealmanArm(rig_with(), "right", emulated.host)
@@ -164,7 +156,7 @@ def test_a_failed_getters_zeros_never_become_a_pose(emulate, connect, fault, wor
 @pytest.mark.parametrize("late_s", [0.13, 0.25])
 def test_a_late_reply_is_never_taken_for_a_fresh_one(emulate, connect, late_s):
     emulated = emulate()
-    arm = connect(emulated, rig_with(0.1))
+    arm = connect(emulated, rig_with(0.1, realman={"feedback": "poll"}))
     emulated.server.late_s = late_s
     emulated.inject("late")
     late_from_s = emulated.events("fault")[0]["t_s"]
@@ -199,9 +191,10 @@ def test_stops_go_out_while_the_sdk_holds_their_calls_back(emulate, connect):
     request = threading.Thread(target=other.call, args=("get_joint_degree",))
     request.start()
     until(lambda: silent.names("get_joint_degree"))
-    arm.slow_stop()
+    for _ in range(5):
+        arm.slow_stop()
     arm.hard_stop()
-    until(lambda: len(moving.names(SLOW_STOP, HARD_STOP)) == 2)
+    until(lambda: len(moving.names(SLOW_STOP, HARD_STOP)) == 6)
     assert request.is_alive()
     request.join()
     other.close()
@@ -249,29 +242,6 @@ def test_a_process_can_connect_again_at_once_and_a_closed_handle_is_dead(emulate
     closing.callback(Link(emulated.host, 0.05).close)
     with pytest.raises(CallError):
         first.call("get_joint_degree")
-
-
-def test_udp_feedback_listens_on_one_interface_and_is_switched_off_again(emulate, connect):
-    emulators = [emulate(arm="left"), emulate(arm="right")]
-    stored = dict(emulators[0].controller.push)
-    arms = [connect(emulated, rig_with(realman={"feedback": "udp"})) for emulated in emulators]
-    sockets = [line.split()[1] for line in Path("/proc/net/udp").read_text().splitlines()]
-    for arm, emulated in zip(arms, emulators, strict=True):
-        port = f"{emulated.controller.push['port']:04X}"
-        assert [each for each in sockets if each.endswith(port)] == [f"0100007F:{port}"]
-        assert np.degrees(arm.read().joints_rad) == pytest.approx(emulated.joints_deg, abs=0.01)
-        arm.close()
-        assert emulated.controller.push == stored
-        assert not emulated.names("get_joint_degree")
-
-
-@pytest.mark.parametrize(("fault", "words"), [("deaf", "no reply"), ("short", "no valid UDP feedback")])
-def test_with_udp_either_link_failing_is_a_fault(emulate, connect, fault, words):
-    emulated = emulate()
-    arm = connect(emulated, rig_with(0.2, realman={"feedback": "udp"}))
-    emulated.inject(fault)
-    until(lambda: words in fault_of(arm))
-    emulated.inject(None)
 
 
 def test_the_product_avoids_the_sdk_calls_that_cannot_be_trusted():

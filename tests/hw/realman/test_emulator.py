@@ -13,6 +13,7 @@ from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.sim.world import World
 from hw.emulators.realman_motion import Drives
+from hw.emulators.realman_timing import Timing
 from hw.realman.link import CallError, Link
 from twin.serve import realman
 
@@ -58,19 +59,32 @@ def test_a_users_program_runs_against_the_command(serve, closing):
 def test_the_sdk_parses_the_udp_push(emulate):
     """In a process of its own, because the SDK never gives the port back."""
     program = """import os, socket, sys, time
-from hw.realman.link import Link
+from Robotic_Arm import rm_robot_interface as sdk
 def show(state):
-    print(state.errCode, *state.joint_status.joint_position, flush=True)
+    print(state.errCode, state.arm_current_status, *state.joint_status.joint_position, flush=True)
     os._exit(0)
-link = Link(sys.argv[1], 2.0)
+arm = sdk.RoboticArm(sdk.rm_thread_mode_e.RM_TRIPLE_MODE_E)
+arm.rm_create_robot_arm("127.0.0.1", int(sys.argv[1].split(":")[1]))
 with socket.socket(type=socket.SOCK_DGRAM) as free:
     free.bind(("127.0.0.1", 0))
     port = free.getsockname()[1]
-link.sdk.rm_realtime_arm_state_call_back(callback := link.sdk.rm_realtime_arm_state_callback_ptr(show))
-link.call("set_realtime_push", link.sdk.rm_realtime_push_config_t(1, True, port, -1, "127.0.0.1"))
+extras = sdk.rm_udp_custom_config_t(arm_current_status=1)
+arm.rm_set_realtime_push(sdk.rm_realtime_push_config_t(1, True, port, -1, "127.0.0.1", extras))
+arm.rm_realtime_arm_state_call_back(callback := sdk.rm_realtime_arm_state_callback_ptr(show))
 time.sleep(30)"""
-    output = subprocess.check_output([sys.executable, "-c", program, emulate().host], timeout=60)
-    assert list(map(float, output.split())) == pytest.approx([0, *START_DEG], abs=0.01)
+    emulated = emulate()
+    emulated.controller.push["enable"] = False
+    emulated.inject("emergency-stop")
+    output = subprocess.check_output([sys.executable, "-c", program, emulated.host], timeout=60)
+    sdk_emergency_stop = 9
+    values = list(map(float, output.splitlines()[-1].split()))
+    assert values == pytest.approx([0, sdk_emergency_stop, *START_DEG], abs=0.01)
+
+
+def test_replies_take_as_long_as_a_real_controllers():
+    timing = Timing("field", seed=0)
+    with_sdk_ms = [2 + 1000 * timing.reply_s() for _ in range(20_000)]
+    assert np.percentile(with_sdk_ms, [50, 95, 99, 100]) == pytest.approx([11, 21, 47, 50], rel=0.1)
 
 
 @pytest.mark.realtime

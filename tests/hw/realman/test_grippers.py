@@ -1,9 +1,11 @@
+import re
+
 import pytest
 
 from assets.base.errors import InputError
 from hw.arm import ArmError
 from tests.hands import until
-from tests.realman import FRAME, SLOW_STOP, rig_with
+from tests.realman import FRAME, HEARTBEAT, SLOW_STOP, fault_of, rig_with
 
 pytest_plugins = ["tests.realman"]
 pytestmark = pytest.mark.realtime
@@ -31,8 +33,9 @@ def gripper_rig(settings):
 def test_each_gripper_closes_and_opens_on_the_arms_handle(emulate, connect, caplog, generation, settings, closes_with):
     emulated = emulate(generation=generation)
     arm = connect(emulated, gripper_rig(settings))
+    caplog.clear()
     arm.grip(1.0)  # As it is already.
-    until(lambda: len(emulated.names("get_joint_degree")) > 5)
+    emulated.await_more(HEARTBEAT, 4)
     assert not emulated.names(*MOVES, "set_tool_voltage")
 
     until(lambda: arm.grip(0.0) or max(emulated.controller.tool.opening, arm.read().gripper) < 0.8)
@@ -54,6 +57,20 @@ def test_the_sdks_gripper_reply_is_awaited_so_that_a_refusal_shows(emulate, conn
     until(lambda: len(emulated.names(*MOVES)) > 3)
     with pytest.raises(ArmError, match="gripper: rm_set_gripper_position: the controller refused"):
         arm.read()
+
+
+def test_a_gripper_that_is_silent_since_power_up_is_not_moved_and_must_report_after_its_first_command(
+    emulate, connect, caplog, monkeypatch
+):
+    monkeypatch.setattr("hw.realman.grippers.FIRST_STATE_S", 0.1)
+    emulated = emulate()
+    monkeypatch.setattr(type(emulated.controller.tool), "commanded", property(lambda _: False, lambda *_: None), False)
+    arm = connect(emulated, gripper_rig({"driver": "realman"}))
+    emulated.await_more("get_gripper_state", 6)
+    assert "counts as open" in caplog.text
+    assert (arm.read().gripper, emulated.names(*MOVES)) == (1, [])
+    arm.grip(0.0)
+    until(lambda: "firmware is too old" in fault_of(arm))
 
 
 def test_a_slow_gripper_holds_up_no_frame_and_a_stop_drops_its_pending_command(emulate, connect):
@@ -86,12 +103,16 @@ def test_a_closed_gripper_stays_closed_across_a_stop_and_a_new_connection(emulat
     assert emulated.requests("set_tool_voltage") == [{"command": "set_tool_voltage", "voltage_type": 3}]
 
 
-def test_the_bundled_tool_drives_no_output(emulate, connect):
+def test_the_bundled_tool_drives_no_output_and_says_so_at_the_first_close(emulate, connect, caplog):
     emulated = emulate()
     arm = connect(emulated)
+    arm.grip(1.0)
+    assert not caplog.text
     arm.grip(0.0)
-    until(lambda: len(emulated.names("get_joint_degree")) > 10)
-    assert not [name for name in emulated.writes() if "frame" not in name and "arm_max" not in name]
+    arm.grip(0.1)
+    assert caplog.text.count("arms.right.tool.gripper.driver") == 1
+    emulated.await_more(HEARTBEAT, 4)
+    assert not [name for name in emulated.writes() if not re.search("frame|arm_max|push", name)]
 
 
 def test_a_gripper_that_does_not_answer_is_refused_on_connect(emulate, connect):
