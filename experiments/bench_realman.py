@@ -4,8 +4,10 @@ import contextlib
 import functools
 import io
 import json
-import logging
+import math
+import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
@@ -22,11 +24,12 @@ from assets.base.schema import Array
 from assets.rig import Rig
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS, Servo
+from assets.settings.gripper import GripperSettings
 from envs.arms import Arms
-from envs.env import ArmEnv
 from envs.plant import Pacer
+from envs.safety.causes import StopKind
 from experiments.holds import bundled_holds, random_holds, within_tolerance
-from experiments.measuring import lateness, report, served, write_circles
+from experiments.measuring import LAP_S, lateness, report, served
 from experiments.replay import errors_mm_deg, play_rows
 from hw.realman.link import Link
 from twin.app import runner
@@ -43,6 +46,23 @@ Part = Literal["calibration", "holds", "path", "stop", "soak"]
 MAX_GROWTH_MB = 2.0
 MAX_PATH_MM = 2.0
 MAX_LAG_SHARE = 0.15
+MAX_FEEDBACK_AGE_MS = 15.0
+RELEASED_FAULTS: tuple[str, ...] = (
+    "silence",
+    "late",
+    "garbled",
+    "short",
+    "deaf",
+    "close",
+    "reset",
+    "controller-error",
+    "joint-error",
+)
+RELEASED_FAULTS += ("power-off", "gripper-offline", "frozen", "ignore-stop")
+GRIPPERS = {
+    "left": GripperSettings(driver="realman"),
+    "right": GripperSettings(driver="omnipicker", speed=1, force=0.3),
+}
 
 
 @dataclass(frozen=True)
@@ -55,8 +75,10 @@ class Options:
     """The length of the two-arm soak."""
     holds: int = 10
     """Seeded random holds per arm, besides the bundled ones."""
-    stops: int = 10
-    """Trials of the stop after a controller falls silent."""
+    stops: int = 5
+    """Trials of the stop after each fault."""
+    baseline: Path | None = None
+    """An older checkout. Its stops are timed too, against its own emulator."""
 
 
 emulator = functools.partial(served, "realman", "--rig", "default")
@@ -126,32 +148,26 @@ def measure_path(_: Options, rig: Rig) -> bool:
     return report(rms_mm <= MAX_PATH_MM, f"path: the demo in simulation and through the emulator, {rms_mm:.2f} mm RMS")
 
 
-def _stop_delay_s(rig: Rig, after_s: float) -> float:
-    """On the emulator's clock: from the last joints that it answered with, to the slow stop's arrival."""
-    with tempfile.NamedTemporaryFile("r") as log:
-        with (
-            emulator("--fault", "silence", "--fault-after", after_s, "--log", log.name) as host,
-            contextlib.closing(ArmEnv("realman", rig=rig, host=host)) as env,
-        ):
-            action, _ = env.reset()
-            while not env.step(action)[3]:
-                pass
-        entries = [json.loads(line) for line in log]
-    times_s: dict[str, list[float]] = {}
-    for entry in entries:
-        times_s.setdefault(entry.get("event") or entry["request"]["command"], []).append(entry["t_s"])
-    return times_s["set_arm_slow_stop"][0] - max(
-        t_s for t_s in times_s["get_joint_degree"] if t_s < times_s["fault"][0]
-    )
+def _stop_times_ms(checkout: Path, faults: Sequence[str], trials: int, *options: str) -> dict[str, list[float]]:
+    line = [sys.executable, str(Path(__file__).with_name("fault_times.py")), str(trials), ",".join(faults), *options]
+    printed = subprocess.check_output(line, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout.resolve())})
+    times_ms: dict[str, list[float]] = json.loads(printed.splitlines()[-1])
+    return times_ms
 
 
 def measure_stop(options: Options, rig: Rig) -> bool:
-    logging.disable(logging.ERROR)  # Each trial reports its silent controller.
-    delays_ms = [1000 * _stop_delay_s(rig, 0.3 + trial / 77) for trial in range(options.stops)]
-    logging.disable(logging.NOTSET)
-    limit_ms = 1000 * (rig.command_timeout_s + 2 * rig.dt_s)
-    text = f"stop: {np.median(delays_ms):.0f} ms after the last good feedback, {max(delays_ms):.0f} ms at worst"
-    return report(max(delays_ms) <= limit_ms, f"{text} (limit {limit_ms:.0f} ms)")
+    """Faults are seen once a cycle, so a median less than one cycle after the baseline's is no later."""
+    met = True
+    for fault in (*RELEASED_FAULTS, "emergency-stop"):
+        ours = _stop_times_ms(Path(__file__).parents[1], [fault], options.stops, "--push-port", "0")[fault]
+        text = f"stop, {fault}: {np.median(ours):.0f} ms median, {np.max(ours):.0f} ms at worst"
+        in_time = bool(np.isfinite(ours).all())
+        if options.baseline and fault in RELEASED_FAULTS:
+            theirs = _stop_times_ms(options.baseline, [fault], options.stops)[fault]
+            text += f"; the baseline has {np.median(theirs):.0f} and {np.max(theirs):.0f} ms"
+            in_time &= bool(np.median(ours) <= np.median(theirs) + 1000 * rig.dt_s)
+        met &= report(in_time, text)
+    return met
 
 
 def _memory_mb() -> float:
@@ -159,13 +175,16 @@ def _memory_mb() -> float:
 
 
 class _Sends(Observer):
-    """When each cycle's commands were out, and the memory in use a fifth of the way in and at the end."""
+    """When each cycle's commands were out, its feedback, and the memory a fifth of the way in and at the end."""
 
     def __init__(self, count: int) -> None:
         self.times_s, self.memory_mb = np.full(count, np.nan), list[float]()
+        self.ages_s, self.openings = np.full((2, count, len(GRIPPERS)), np.nan)
 
     def observe(self, cycle: Cycle) -> None:
         self.times_s[cycle.index] = cycle.now_s + cycle.sent_after_s
+        self.ages_s[cycle.index] = [arm.feedback_age_s for arm in cycle.arms.values()]
+        self.openings[cycle.index] = [arm.gripper for arm in cycle.arms.values()]
         if cycle.index in (len(self.times_s) // 5, len(self.times_s) - 1):
             self.memory_mb.append(_memory_mb())
 
@@ -189,14 +208,32 @@ def _bare_loop(rig: Rig, hosts: Sequence[str], seconds: float) -> str:
     return f"{pacer.late_cycles} of {len(times_s)} cycles late; {_jitter(times_s, rig.dt_s)}"
 
 
+def _write_soak(path: Path, seconds: float) -> None:
+    """Circles. The gripper closes for one, and opens for the next."""
+    lap = {"circle": {"radius_m": 0.05, "plane": "yz", "seconds": LAP_S}}
+    steps = [{"gripper": 0}, lap, {"gripper": 1}, lap] * math.ceil(seconds / LAP_S / 2)
+    path.write_text(json.dumps({"steps": steps}))
+
+
+def _report_link(sends: _Sends, stops: int) -> bool:
+    median, p99, worst = 1000 * np.nanpercentile(sends.ages_s, [50, 99, 100])
+    closings = (np.diff((sends.openings < 0.5).astype(int), axis=0) > 0).sum(axis=0)
+    met = report(not stops, f"soak, false stops: {stops}")
+    met &= report(bool(closings.all()), f"soak, grippers: seen to close {closings[0]} and {closings[1]} times")
+    age = f"soak, feedback age: {median:.1f} ms median, {p99:.1f} ms p99, {worst:.1f} ms worst"
+    return met & report(p99 < MAX_FEEDBACK_AGE_MS, age)
+
+
 def measure_soak(options: Options, rig: Rig) -> bool:
+    for name, gripper in GRIPPERS.items():
+        rig = rig.with_arm(name, tool=rig.arm(name).tool.model_copy(update={"gripper": gripper}))
     sends = _Sends(round(options.seconds * rig.rate_hz))
     with (
         emulator("--arm", "left") as left,
         emulator("--arm", "right") as right,
         tempfile.NamedTemporaryFile("w", suffix=".yaml") as file,
     ):
-        write_circles(Path(file.name), options.seconds)
+        _write_soak(Path(file.name), options.seconds)
         duration_s = (len(sends.times_s) - 0.5) * rig.dt_s
         run = RunOptions(
             "realman", "both", "scenario", file.name, host=f"{left},{right}", duration=duration_s, yes=True
@@ -204,6 +241,7 @@ def measure_soak(options: Options, rig: Rig) -> bool:
         with contextlib.redirect_stderr(io.StringIO()):
             summary = runner.run(run, rig, [sends])
         bare = _bare_loop(rig, (left, right), min(options.seconds, 60))
+    link_met = _report_link(sends, len({stop.t_s for stop in summary.stops if stop.kind is not StopKind.ENDED}))
     if summary.exit_code:
         return report(False, f"soak: ended after {summary.duration_s:.0f} s by {summary.ended_by}")
     if any(arm.failed_solves for arm in summary.arms.values()):
@@ -212,7 +250,8 @@ def measure_soak(options: Options, rig: Rig) -> bool:
     report(met, f"soak, two arms: {late}; {_jitter(sends.times_s, rig.dt_s)}")
     print(f"      bare SDK loop: {bare}")
     early_mb, last_mb = sends.memory_mb
-    return met & report(last_mb - early_mb <= MAX_GROWTH_MB, f"soak, memory: {early_mb:.1f} MB, then {last_mb:.1f} MB")
+    memory = f"soak, memory: {early_mb:.1f} MB, then {last_mb:.1f} MB"
+    return link_met & met & report(last_mb - early_mb <= MAX_GROWTH_MB, memory)
 
 
 MEASURES: dict[Part, Callable[[Options, Rig], bool]] = {
