@@ -3,12 +3,14 @@
 import math
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import av
 from av.video.reformatter import VideoReformatter
 
 from assets.base.errors import RunError
 from assets.settings.cameras import CameraSettings, Image
+from hw.v4l2 import require_colour
 
 MAX_DRIFT = 1e-3  # Ten times what two quartz clocks differ by.
 
@@ -34,6 +36,8 @@ def read_camera(camera: CameraSettings, fps: int) -> Iterator[tuple[Image, float
     # By default FFmpeg studies a stream for five seconds before it gives a frame.
     options = {"analyzeduration": "200000", "fpsprobesize": "0"}
     if not is_stream:
+        if camera.input_format != "gray":  # Stating that is how to use a camera that has no colour.
+            require_colour(Path(device))
         options |= {"video_size": f"{camera.width}x{camera.height}", "framerate": str(fps)}
         options |= {"input_format": camera.input_format} if camera.input_format else {}
     clock, reformatter = StreamClock(), VideoReformatter()

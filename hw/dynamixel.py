@@ -12,9 +12,12 @@ from assets.base.schema import Array
 
 RAD_PER_PULSE = 2 * math.pi / 4096
 # Registers, as address and size.
-OPERATING_MODE, TORQUE_ENABLE, GOAL_CURRENT = (11, 1), (64, 1), (102, 2)
+MODEL_NUMBER, OPERATING_MODE, TORQUE_ENABLE, GOAL_CURRENT = (0, 2), (11, 1), (64, 1), (102, 2)
 GOAL_POSITION, PRESENT_POSITION = (116, 4), (132, 4)
 CURRENT_BASED_POSITION_MODE = 5
+# One step of the goal current, by model number: the XL330s and XC330s, then the XM430s and XM540s.
+MILLIAMPERES_PER_STEP = dict.fromkeys((1190, 1200, 1210, 1220, 1230, 1240), 1.0)
+MILLIAMPERES_PER_STEP |= dict.fromkeys((1020, 1030, 1120, 1130), 2.69)
 ALERT_BIT = 0x80
 # pyserial passes some errors of a vanished port on as they are.
 PORT_ERRORS = (OSError, termios.error)
@@ -81,16 +84,28 @@ class Bus:
     def write_goals(self, ids: Sequence[int], raw_rad: Array) -> None:
         self._write(GOAL_POSITION, ids, [round(angle / RAD_PER_PULSE) for angle in raw_rad])
 
+    def _current_steps(self, ids: Sequence[int], current_ma: int) -> list[int]:
+        steps = []
+        for servo, model in zip(ids, self._read(MODEL_NUMBER, ids), strict=True):
+            if model not in MILLIAMPERES_PER_STEP:
+                raise ServoError(
+                    f"servo {servo} is of model {model}, whose unit of current is not known, so torque stays off; "
+                    "remove gello.hold, which needs an XL330, XC330, XM430 or XM540"
+                )
+            steps.append(int(current_ma / MILLIAMPERES_PER_STEP[model]))
+        return steps
+
     def torque_on(self, ids: Sequence[int], current_ma: int) -> Array:
         """Hold the present position with at most this current. Returns it, since a new mode may drop whole turns."""
         # The mode is in EEPROM, which wears, and which is locked while torque is on.
         self.torque_off(ids)
+        currents = self._current_steps(ids, current_ma)
         modes = [CURRENT_BASED_POSITION_MODE] * len(ids)
         if self._read(OPERATING_MODE, ids) != modes:
             self._write(OPERATING_MODE, ids, modes)
-        self._write(GOAL_CURRENT, ids, [current_ma] * len(ids))
+        self._write(GOAL_CURRENT, ids, currents)
         # A sync write is not acknowledged, and in any other mode the servo would pull with its full current.
-        if self._read(OPERATING_MODE, ids) != modes or set(self._read(GOAL_CURRENT, ids)) != {current_ma}:
+        if self._read(OPERATING_MODE, ids) != modes or self._read(GOAL_CURRENT, ids) != currents:
             raise ServoError("a servo did not take the current limit, so torque stays off; remove gello.hold")
         goals_rad = self.read_rad(ids)
         self.write_goals(ids, goals_rad)

@@ -14,7 +14,7 @@ CLOSE_WAIT_S = 3.0
 _REMEDIES = {
     "NetworkException": "check the address and the cable, and activate FCI in Desk",
     "RealtimeException": "use a real-time kernel with real-time permissions, or set franky.require_realtime: false",
-    "IncompatibleVersionException": "update the arm's system in Desk",
+    "IncompatibleVersionException": "this libfranka needs system version 5.9.0 or later, so update the arm in Desk",
 }
 CLEAR = "remove the cause, then clear the error as docs/fr3.md shows"
 

@@ -19,6 +19,8 @@ RETARGET_MS = 100
 TORQUE_RAMP_S = 0.05
 MAX_BRAKING_S = 1.0
 ROUND_TRIPS = 10
+# libfranka's limits for the FR3, less a little for rounding. franky holds the Panda's, which are up to twice these.
+FR3_RAD_S2, FR3_RAD_S3 = 9.99, 4995.0
 _MODE_FAULTS = {
     "UserStopped": "the user stop is pressed; release it",
     "Guiding": "the arm is being guided by hand; let go of it, and choose Execution in Desk",
@@ -69,6 +71,8 @@ class ArmLink(Link):
             default_force_threshold=settings.reflex_force_n,
             realtime_config=modes.Enforce if settings.require_realtime and not loopback else modes.Ignore,
         )
+        for limit, most in ((robot.joint_acceleration_limit, FR3_RAD_S2), (robot.joint_jerk_limit, FR3_RAD_S3)):
+            limit.set(np.minimum(limit.get(), most))
         self.rated_rad_s: Array = robot.joint_velocity_limit.get()
         self.rated_rad_s2: Array = robot.joint_acceleration_limit.get()
         # franky has no request that only reads, so this repeats the one that it has just made itself.

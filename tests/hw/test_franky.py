@@ -15,6 +15,7 @@ from envs.arms import Arms
 from envs.hardware import missing
 from hw.arm import ArmError
 from hw.franky.arm import FrankyArm, for_leader, range_margin_rad
+from hw.franky.motion import ArmLink
 from tests.franka import patient_rig
 from tests.hands import until
 from twin.app.options import RunOptions
@@ -73,9 +74,7 @@ def test_a_scenario_runs_at_a_tenth_of_the_dynamics_and_the_server_stays_on_loop
         arms.reset()
         addresses = bound_addresses(server)
         np.testing.assert_allclose(arms.limits["right"].speed_rad_s, 0.8 * np.array([0.2175] * 4 + [0.261] * 3))
-        np.testing.assert_allclose(
-            arms.limits["right"].acceleration_rad_s2, 0.08 * np.array([15, 7.5, 10, 12.5, 15, 20, 20])
-        )
+        np.testing.assert_allclose(arms.limits["right"].acceleration_rad_s2, 0.08 * np.array([9.99, 7.5, *[9.99] * 5]))
     assert len(addresses) == 6
     assert {address[0] for address in addresses} == {127}
 
@@ -84,6 +83,15 @@ def test_a_scenario_runs_at_a_tenth_of_the_dynamics_and_the_server_stays_on_loop
     summary = run(options, patient_rig())
     assert [stop.reason for stop in summary.stops] == ["the end of the scenario"]
     assert np.ptp(np.genfromtxt("t.csv", delimiter=",", names=True)["q1"]) > 0.01
+
+
+@realtime
+def test_at_full_dynamics_franky_plans_within_the_fr3s_limits(serve):
+    link = ArmLink(patient_rig({"franky": {"dynamics_factor": 1}}).arm("right"), serve("franky")[1])
+    robot = link._connect()
+    assert (robot.joint_velocity_limit.get() <= [2.62] * 4 + [5.26, 4.18, 5.26]).all()
+    assert robot.joint_acceleration_limit.get().max() <= 10
+    assert robot.joint_jerk_limit.get().max() <= 5000
 
 
 @realtime

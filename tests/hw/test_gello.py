@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from assets.base.errors import InputError
 from hw import dynamixel
-from hw.dynamixel import GOAL_CURRENT, GOAL_POSITION, OPERATING_MODE, RAD_PER_PULSE, TORQUE_ENABLE, Bus
+from hw.dynamixel import GOAL_CURRENT, GOAL_POSITION, OPERATING_MODE, RAD_PER_PULSE, TORQUE_ENABLE, Bus, ServoError
 from hw.emulators.gello import GelloEmulator, status_packet
 from hw.gello import Assembly, Leader, wrap
 from tests.gello import SKEWED, emulated_leader, rig_with
@@ -179,6 +179,17 @@ def test_torque_stays_off_if_a_servo_does_not_take_the_current_limit(monkeypatch
     with sampled(rig_with(hold={"current_ma": 100})) as (emulator, leader):
         until(lambda: "torque stays off" in leader.problem)
         assert not any(emulator.register(servo, TORQUE_ENABLE) for servo in emulator.tables)
+
+
+def test_the_current_is_set_in_each_models_own_unit_and_not_at_all_for_an_unknown_model():
+    xm430, xl430 = 1020, 1060
+    with emulated_leader(rig_with()) as emulator, contextlib.closing(Bus(emulator.device, 57_600)) as bus:
+        emulator.tables[2][:2], emulator.tables[3][:2] = xm430.to_bytes(2, "little"), xl430.to_bytes(2, "little")
+        with pytest.raises(ServoError, match="servo 3 is of model 1060"):
+            bus.torque_on([1, 2, 3], 150)
+        assert not any(emulator.register(1, each) for each in (GOAL_CURRENT, TORQUE_ENABLE))
+        bus.torque_on([1, 2], 150)
+        assert [emulator.register(servo, GOAL_CURRENT) for servo in (1, 2)] == [150, 55]
 
 
 def test_the_emulator_answers_the_sdks_own_calls_and_ignores_noise():

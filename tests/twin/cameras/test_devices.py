@@ -1,4 +1,5 @@
 import contextlib
+import fcntl
 import socket
 import time
 from pathlib import Path
@@ -7,6 +8,9 @@ import pytest
 
 from assets.base.errors import InputError, RunError
 from assets.rig_file import load_rig
+from assets.settings.cameras import CameraSettings
+from hw import v4l2
+from hw.camera import read_camera
 from hw.emulators.camera import CameraServer, image_number
 from twin.app.options import RunOptions
 from twin.app.runner import run
@@ -69,6 +73,38 @@ def test_a_path_is_opened_as_a_v4l2_device():
     Path("video0").touch()
     with pytest.raises(RunError, match="camera cam_high: Inappropriate ioctl"), opened("video0"):
         pass
+
+
+@pytest.mark.parametrize(
+    ("device", "input_format", "words"),
+    [
+        ("video0", None, "depth node, and its colour node is .*/video4$"),
+        ("video2", None, "grey node, and its colour node is .*/video4$"),
+        ("video6", None, "grey node, and it has no colour node"),
+        # These get as far as FFmpeg, which finds a plain file.
+        ("video6", "gray", "Inappropriate ioctl"),
+        ("video4", None, "Inappropriate ioctl"),
+        ("video8", None, "Inappropriate ioctl"),
+    ],
+)
+def test_a_depth_or_grey_node_is_refused_and_the_colour_node_named(monkeypatch, device, input_format, words):
+    """A RealSense with its metadata node, a grey camera, and a colour camera that can also give grey."""
+    nodes = {0: (b"usb-1", [b"Z16 "]), 1: (b"usb-1", []), 2: (b"usb-1", [b"GREY", b"UYVY", b"Y8I "])}
+    nodes |= {4: (b"usb-1", [b"YUYV"]), 6: (b"usb-2", [b"GREY"]), 8: (b"usb-3", [b"GREY", b"MJPG"])}
+    for number in nodes:
+        Path(f"video{number}").touch()
+
+    def kernel(fd, request, data):
+        bus, formats = nodes[int(Path(f"/proc/self/fd/{fd}").readlink().name[-1])]
+        if request == v4l2.QUERY_CAPABILITIES:
+            return data[:48] + bus.ljust(56, b"\0")
+        if data[0] >= len(formats):
+            raise OSError("Invalid argument")
+        return data[:44] + formats[data[0]] + data[48:]
+
+    monkeypatch.setattr(fcntl, "ioctl", kernel)
+    with pytest.raises(RunError, match=words):
+        next(read_camera(CameraSettings(device=device, input_format=input_format), 30))
 
 
 def test_hardware_needs_a_device():
