@@ -19,5 +19,5 @@ collisions:
   boxes:
     - {name: torso, pose: [0, 0, 0.575, 0, 0, 0, 1], size_m: [0.2, 0.24, 1.15]}
 cameras:
-  cam_high: {mount: world, position_m: [0.05, 0, 1.6], look_at_m: [0.4, 0, 1.12], fovy_deg: 80}  # As a head would see.
+  cam_high: {mount: world, position_m: [0.05, 0, 1.75], look_at_m: [0.4, 0, 1.12], fovy_deg: 80}  # As a head would see.
   cam_wrist: {mount: wrist, position_m: [-0.09, 0, -0.08], look_at_m: [0, 0, 0.05], up: [-1, 0, 0], fovy_deg: 70}

@@ -12,6 +12,7 @@ from assets.rig import Rig
 from envs.arms import Arms
 from envs.hardware import parked_arms
 from envs.model.kinematics import Kinematics
+from hw.realman.protocol import to_euler_pose
 from twin.control.cycle import Input, Request, Tick
 from twin.inputs.homing import joint_changes
 from twin.inputs.moves import HARDWARE_JOINT_DEG_S, JOINT_TOLERANCE_DEG, JointMove
@@ -37,9 +38,11 @@ def assumptions(rig: Rig, hosts: Mapping[str, str]) -> str:
         space, tool, scale = config.workspace, config.tool, config.hardware_speed_scale
         speeds = f"{scale * max(config.limits.speed_deg_s):g} deg/s, {scale * space.speed_m_s:g} m/s at most"
         uncalibrated = "no lead" + (f"; '{config.servo_preset}' is only for simulation" if config.servo_preset else "")
+        rpy_deg = np.degrees(to_euler_pose(config.mount)[3:]).round(1) + 0
+        robot = " ".join(filter(None, (config.robot.name, config.robot.variant)))
         lines += [
-            f"The {name} arm, {config.robot.name} at {host}:",
-            line("mount", _numbers(config.mount), f"{arm}.mount"),
+            f"The {name} arm, {robot} at {host}:",
+            line("mount", f"at {_numbers(config.mount[:3])} m, turned {_numbers(rpy_deg)} degrees", f"{arm}.mount"),
             line(
                 "workspace",
                 f"{_numbers(space.min_m)} to {_numbers(space.max_m)} m in the {space.frame} frame",

@@ -187,6 +187,8 @@ def wire(
         arms.reset()
     if arms.rig is not rig:  # An arm has another flange, or one that is not driven was found somewhere else.
         solvers = make_solvers(arms, own.solver or options.solver)
+        if recorder:
+            recorder.rig_was_found(arms.rig)
         if scenarios:
             scenarios = load_scenarios(options, arms.rig)
             preflight.check_first_poses(arms.rig, scenarios)

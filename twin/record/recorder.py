@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from assets.base.errors import InputError, RunError
-from assets.rig import ArmConfig
+from assets.rig import ArmConfig, Rig
 from hw.worker import Worker
 from twin.cameras.matching import FrameClock
 from twin.cameras.ring import SLOTS, Ring
 from twin.control.cycle import Cycle, Input, Observer
 from twin.control.events import Event
-from twin.episodes.format import END_REASON, FPS, MIN_FRAMES, SCENE_SEED, SUCCESS, EndReason, Mark
+from twin.episodes.format import END_REASON, FPS, MIN_FRAMES, RIG, SCENE_SEED, SUCCESS, EndReason, Mark
 from twin.episodes.lookup import MAX_ROWS
 from twin.episodes.notes import check_task_text
 from twin.episodes.status import Fate, LastTake, TakeStatus
 from twin.record.folder import finish_saves, interrupted_takes, next_number, recovery_hint
-from twin.record.rows import Header, Origin, make_header, row_values
+from twin.record.rows import Header, Origin, describe_rig, make_header, row_values
 from twin.record.take import Ending, Saved
 from twin.record.trouble import TroubleWatch
 from twin.record.writer import write_takes
@@ -74,7 +74,7 @@ class Recorder(Observer):
         self._operated, self._wall_clock = operated, wall_clock
         self._clock = FrameClock(dt_s)
         self._last_cycle: Cycle | None = None  # Of the take in progress.
-        self._seed: int | None = None
+        self._found: dict[str, Any] = {}  # Attributes of the next takes that the header could not know.
         self._openings: dict[str, float] = {}
         self._trouble = TroubleWatch()
         self._spoiled_by: EndReason | None = None
@@ -96,8 +96,12 @@ class Recorder(Observer):
 
     def scene_was_reset(self, seed: int) -> None:
         """Takes that start from now on have this seed."""
-        self._seed = seed
+        self._found[SCENE_SEED] = seed
         self._openings.clear()
+
+    def rig_was_found(self, rig: Rig) -> None:
+        """Connecting can change a rig: a controller names its flange."""
+        self._found[RIG] = describe_rig(rig)
 
     def observe(self, cycle: Cycle) -> None:
         with self._reporting_failure():
@@ -128,7 +132,7 @@ class Recorder(Observer):
 
     def _add_row(self, cycle: Cycle) -> None:
         if not self.frames:
-            self._writer.send(("start", {} if self._seed is None else {SCENE_SEED: self._seed}))
+            self._writer.send(("start", dict(self._found)))
             if self._mark:
                 self._writer.send(("mark", self._mark))
         self._writer.send(("row", cycle.now_s, row_values(cycle, self._arms, self._openings)))

@@ -74,10 +74,13 @@ def _gripper_driven(arm: ArmConfig, backend: str) -> bool:
     return {"realman": arm.tool.gripper.driver != "none", "franky": arm.franky.hand}.get(backend, True)
 
 
-def make_header(rig: Rig, arms: Mapping[str, ArmConfig], cameras: list[str], origin: Origin) -> Header:
+def describe_rig(rig: Rig) -> str:
     kept: Any = {"rate_hz": True, "collisions": True, "cameras": True, "arms": {"__all__": ARM_FIELDS | ARM_PARTS}}
-    described = rig.model_dump(mode="json", include=kept, exclude={"cameras": {"__all__": {"device"}}})
-    attributes = {fmt.FORMAT_VERSION: fmt.VERSION, "fps": fmt.FPS, fmt.ARMS: list(arms), fmt.RIG: json.dumps(described)}
+    return json.dumps(rig.model_dump(mode="json", include=kept, exclude={"cameras": {"__all__": {"device"}}}))
+
+
+def make_header(rig: Rig, arms: Mapping[str, ArmConfig], cameras: list[str], origin: Origin) -> Header:
+    attributes = {fmt.FORMAT_VERSION: fmt.VERSION, "fps": fmt.FPS, fmt.ARMS: list(arms), fmt.RIG: describe_rig(rig)}
     attributes |= {fmt.SOURCE: origin.source, fmt.BACKEND: origin.backend, fmt.TASK: origin.task}
     attributes |= {fmt.INPUT: origin.input, fmt.EMULATED: origin.emulated}
     if origin.scene_task:

@@ -85,6 +85,7 @@ def _likely_cause(arm: ArmConfig, frame: str, probes: _Probes, poses: Array) -> 
         tool = _typical(map(compose, map(inverse, probes.tcp), placed[probes.rows]))
         x, y, z = compose(arm.tool.tcp, tool)[:3].round(3) + 0.0
         cause = f"tool, the poses fit a TCP at [{x:g}, {y:g}, {z:g}] m from the flange; set that tool in the rig"
+        cause += ", unless the arm was another robot.variant" * bool(arm.robot.flange_lengths_m)
         if np.linalg.norm(tool[:3]) < 0.3:
             fitting.append((probes.fit(placed, np.array([compose(tcp, tool) for tcp in probes.tcp])).excess, cause))
     if frame != "first":

@@ -1,8 +1,10 @@
 """The flange of each variant: from the rig, from the controller, and against the controller's own pose."""
 
+import json
 import logging
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -15,6 +17,7 @@ from hw.arm import ArmError
 from tests.realman import rig_with, write_rig
 from twin.app.options import RunOptions
 from twin.app.runner import run
+from twin.episodes.format import RIG
 from twin.tcp_env import TcpControl
 
 pytest_plugins = ["tests.realman"]
@@ -50,14 +53,20 @@ def test_the_env_takes_the_flange_from_the_controller(emulate, open_env, variant
 
 
 @pytest.mark.realtime
-def test_steps_start_at_the_real_flange(emulate, caplog):
+def test_steps_start_at_the_real_flange_and_the_take_names_it(emulate, caplog):
     write_rig()
-    Path("still.yaml").write_text("steps: [hold: 0.4]")
+    Path("still.yaml").write_text("steps: [hold: 0.7]")
     emulated = emulate(variant="6FB")
     with caplog.at_level(logging.WARNING):
-        summary = run(RunOptions("realman", input="scenario", scenario="still.yaml", host=emulated.host, yes=True))
+        summary = run(
+            RunOptions(
+                "realman", input="scenario", scenario="still.yaml", host=emulated.host, yes=True, record=Path("takes")
+            )
+        )
     assert summary.exit_code == 0 and "variant 6FB" in caplog.text
     assert np.abs(emulated.frames_deg() - PLAIN.start_deg).max() < 0.05
+    with h5py.File(next(Path("takes").glob("*.hdf5"))) as episode:
+        assert json.loads(episode.attrs[RIG])["arms"]["right"]["robot"]["variant"] == "6FB"
 
 
 @pytest.mark.realtime
