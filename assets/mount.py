@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from assets.base.errors import InputError, suggest
 from assets.base.poses import from_matrix
 from assets.base.schema import Array, Number, Section, Vector3
-from assets.robot import MAX_URDF_BYTES
+from assets.urdf.file import MAX_BYTES as MAX_URDF_BYTES
 
 Degrees = Annotated[Number, Field(ge=-360, le=360)]
 

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from assets.base.errors import InputError, suggest
 from assets.base.yaml_file import read_yaml, validate
 from assets.flange import as_variant
 from assets.mount import Mount
-from assets.rig import ArmConfig, Rig
+from assets.rig import ArmConfig, Collisions, Rig
+from assets.robot import Robot, RobotSource
 from assets.servo import SERVO_PRESETS, Servo
 
 ASSETS = Path(__file__).parent
@@ -52,7 +53,7 @@ def _expand_part(kind: str, part: Any, folder: Path, where: str) -> Any:
         entry["urdf"] = _beside(folder, entry["urdf"])
     name = str(entry.get("name"))
     if name in known:
-        return _on_top(_expand_part(kind, read_yaml(known[name]), known[name].parent, where), entry)
+        return _merge(_expand_part(kind, read_yaml(known[name]), known[name].parent, where), entry)
     if "name" in entry and ("tcp" if kind == "tool" else "urdf") not in entry:
         raise InputError(f"{where}.{kind}: no bundled {kind} '{name}'; {suggest(name, known)}")
     return entry
@@ -82,16 +83,6 @@ def _check_frame(stated: Any, inherited: Mapping[str, Any], where: str) -> None:
         raise InputError(f"{where}.workspace: changes the frame; state min_m and max_m in it too")
 
 
-def _on_top(base: Any, change: Any) -> Any:
-    """Merges the fields of a robot or tool. An elbow is not handed on to a chain of another length."""
-    merged = _merge(base, change)
-    if isinstance(base, Mapping) and isinstance(change, Mapping) and "elbow_joint" not in change:
-        old, new = base.get("joints"), change.get("joints")
-        if isinstance(old, Sized) and isinstance(new, Sized) and len(old) != len(new):
-            merged["elbow_joint"] = None
-    return merged
-
-
 def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, source: str) -> dict[str, Any]:
     merged: dict[str, Any] = _merge(base, layer)
     if isinstance(demo := layer.get("demo"), str) and _beside(folder, demo).is_file():
@@ -112,7 +103,7 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, sourc
         for kind in {"robot", "tool"} & set(stated):
             part = _expand_part(kind, stated[kind], folder, where)
             # A part with a name of its own inherits nothing from the one it replaces.
-            arm[kind] = part if isinstance(part, Mapping) and "name" in part else _on_top(inherited.get(kind), part)
+            arm[kind] = part if isinstance(part, Mapping) and "name" in part else _merge(inherited.get(kind), part)
         if isinstance(stated.get("mount"), Mapping):
             arm["mount"] = _expand_mount(stated["mount"], folder, f"{where}.mount")
         _check_frame(stated.get("workspace"), inherited.get("workspace") or {}, where)
@@ -120,6 +111,26 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, sourc
             arm |= _expand_servo(stated["servo"], folder, where)
     merged["arms"] = {name: arm for name, arm in merged["arms"].items() if arm != "absent"}
     return merged
+
+
+def _bundled_robots(wanted: object) -> list[Robot]:
+    """One whose model is in another package counts only if it is asked for, so that no result depends on an install."""
+    robots = [validate(Robot, _expand_part("robot", name, Path(), name), name) for name in _bundled("robots")]
+    return [robot for robot in robots if not robot.urdf_package or robot.name == wanted]
+
+
+def _adopt_urdfs(data: dict[str, Any], inherited: dict[str, Any], stated: Mapping[str, Any], source: str) -> None:
+    """Completes each arm for which the user has named a URDF, or another part of one."""
+    for side, arm in data["arms"].items() if isinstance(data["arms"], Mapping) else ():
+        own = stated.get("arms", {}).get(side)
+        if not any(f"robot.{key}" in _fields(own) for key in RobotSource.model_fields):
+            continue
+        from assets.urdf.adopt import adopt_urdf  # It loads SciPy, which other rigs need not wait for.
+
+        replaced = validate(ArmConfig, inherited["arms"].get(side) or inherited["arms"]["right"], source)
+        collisions = validate(Collisions, data.get("collisions", {}), f"{source}: collisions")
+        bundled = _bundled_robots(arm["robot"].get("name"))
+        arm |= adopt_urdf(arm, own, replaced, bundled, collisions.enabled, f"{source}: arms.{side}")
 
 
 def joint_range_deg(arm: ArmConfig) -> tuple[Any, Any]:
@@ -159,9 +170,10 @@ def load_rig(
     if base not in rigs:
         raise InputError(f"{name}: extends: no bundled rig '{base}'; {suggest(base, rigs)}")
 
-    data = _overlay({}, read_yaml(rigs[base]), rigs[base].parent, base)
-    data = _overlay(data, user, Path(name).parent, name)
-    rig = validate(Rig, _overlay(data, overrides or {}, Path(), name), name)
+    inherited = _overlay({}, read_yaml(rigs[base]), rigs[base].parent, base)
+    data = _overlay(_overlay(inherited, user, Path(name).parent, name), overrides or {}, Path(), name)
+    _adopt_urdfs(data, inherited, _merge(user, overrides or {}), name)
+    rig = validate(Rig, data, name)
     rig._source, rig._stated = name, frozenset({*_fields(user), *_fields(overrides)})
     for side, arm in rig.arms.items():
         if (np.subtract(*joint_range_deg(arm)) >= 0).any():

@@ -13,7 +13,7 @@ class Kinematics:
 
     def __init__(self, arm: ArmConfig) -> None:
         self.model = pin.buildModelFromXML(arm.robot.chain.bare_xml)
-        flange = self.model.frames[self.model.getFrameId(arm.robot.flange_link, pin.BODY)]
+        flange = self.model.frames[self.model.getFrameId(arm.robot.chain.flange, pin.BODY)]
         placement = flange.placement * pin.XYZQUATToSE3(np.array(arm.tool.tcp))
         self.tcp_frame = self.model.addFrame(pin.Frame("twin_tcp", flange.parentJoint, placement, pin.OP_FRAME))
         self._data = self.model.createData()

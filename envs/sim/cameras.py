@@ -19,7 +19,7 @@ def add_cameras(spec: mujoco.MjSpec, rig: Rig) -> None:
         back = np.subtract(camera.position_m, camera.look_at_m)
         right = np.cross(camera.up, back)
         parents = {
-            f"{arm}/{name}": spec.body(f"{arm}/{config.robot.base_link if camera.mount == 'base' else 'tool'}")
+            f"{arm}/{name}": spec.body(f"{arm}/{config.robot.chain.links[0] if camera.mount == 'base' else 'tool'}")
             for arm, config in rig.arms.items()
         }
         for full_name, body in ({name: spec.worldbody} if camera.mount == "world" else parents).items():

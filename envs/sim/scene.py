@@ -11,11 +11,12 @@ from assets.rig import ArmConfig, Rig
 from assets.robot import Robot
 from envs.model.kinematics import Kinematics
 from envs.sim.cameras import add_cameras
+from envs.sim.links import draw_links
 from envs.sim.tool import add_tool_body, add_working_tool
 from envs.tasks.task import Task
 
-# Keeps visual shapes, and the flange when it hangs on a fixed joint.
-_COMPILER = '<mujoco><compiler discardvisual="false" fusestatic="false" strippath="false"/></mujoco></robot>'
+# Keeps the flange when it hangs on a fixed joint.
+_COMPILER = '<mujoco><compiler discardvisual="false" fusestatic="false"/></mujoco></robot>'
 _GEOM = mujoco.mjtGeom
 
 
@@ -27,7 +28,7 @@ def add_arm(spec: Any, name: str, arm: ArmConfig, visual: bool) -> tuple[list[tu
     """Mounts the arm's chain. Returns its capsules, each with its link's number, and the tool's body."""
     chain = arm.robot.chain
     try:
-        robot = mujoco.MjSpec.from_string((chain.urdf_xml if visual else chain.bare_xml).replace("</robot>", _COMPILER))
+        robot = mujoco.MjSpec.from_string(chain.bare_xml.replace("</robot>", _COMPILER))
         robot.compile()
     except ValueError as error:
         raise InputError(f"{arm.robot.urdf}: robot.urdf: MuJoCo cannot load it ({error}); fix the file") from error
@@ -46,7 +47,9 @@ def add_arm(spec: Any, name: str, arm: ArmConfig, visual: bool) -> tuple[list[tu
             mass=0,
         )
         capsules.append((capsule.link, geom))
-    return capsules, add_tool_body(spec.body(f"{name}/{arm.robot.flange_link}"), arm.tool, f"{name}/")
+    if visual:
+        draw_links(spec, f"{name}/", chain, frames, capsules)
+    return capsules, add_tool_body(spec.body(f"{name}/{chain.flange}"), arm.tool, f"{name}/")
 
 
 def freeze_arm(spec: Any, name: str, arm: ArmConfig) -> None:

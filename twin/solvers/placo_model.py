@@ -16,7 +16,7 @@ class PlacoModel:
     """A soft pose task on the flange, a kinetic-energy regulariser, and the URDF's position and speed limits."""
 
     def __init__(self, arm: ArmConfig, dt_s: float) -> None:
-        self.flange = arm.robot.flange_link
+        self.flange = arm.robot.chain.flange
         self.robot = placo.RobotWrapper(str(arm.robot.urdf), placo.Flags.ignore_collisions, arm.robot.chain.bare_xml)
         self.solver = placo.KinematicsSolver(self.robot)
         self.solver.dt = dt_s

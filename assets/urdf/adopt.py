@@ -1,0 +1,118 @@
+"""Fits an arm's section of a rig to a user's URDF, so that it inherits nothing that holds only for another robot."""
+
+import functools
+import itertools
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from assets.base.poses import to_matrix
+from assets.base.schema import Array
+from assets.base.yaml_file import validate
+from assets.rig import ArmConfig, JointSettings, QpSettings, Workspace
+from assets.robot import Robot, Tool
+from assets.urdf.derive import Derivation
+from assets.urdf.envelope import tool_capsule
+from assets.urdf.posture import find_start
+from assets.urdf.skeleton import moved
+
+
+@functools.cache
+def _say_once(text: str) -> None:
+    """Both arms may name one file, and a command may load its rig more than once."""
+    logging.getLogger("twin").warning("%s", text)
+
+
+def _own(stated: Mapping[str, Any], key: str) -> dict[str, Any]:
+    return dict(stated[key]) if isinstance(stated.get(key), Mapping) else {}
+
+
+def _placement(found: Derivation, replaced: Robot) -> tuple[Array, float]:
+    """The 4 x 4 pose and the scale that take places around the replaced arm to places around this one."""
+    skeleton, old = found.chain.skeleton, replaced.chain.skeleton
+    if found.match and found.match.robot == replaced:
+        return found.match.base, 1.0
+    pose = np.eye(4)
+    pose[:3, 3] = skeleton.foot_m
+    return (found.match.base if found.match else pose), skeleton.length_m / old.length_m
+
+
+def _workspace(old: Workspace, pose: Array, scale: float) -> dict[str, Any]:
+    corners_m = moved(pose, scale * np.array(list(itertools.product(*zip(old.min_m, old.max_m, strict=True)))))
+    on_axis = np.abs(pose[:2, 2:]).max() < 0.01
+    return {
+        "min_m": corners_m.min(axis=0).round(3).tolist(),
+        "max_m": corners_m.max(axis=0).round(3).tolist(),
+        "cylinder_radius_m": round(scale * old.cylinder_radius_m, 3) if on_axis else 0,
+    }
+
+
+def _start_deg(found: Derivation, robot: Robot, arm: Mapping[str, Any], replaced: ArmConfig, where: str) -> list[float]:
+    """With the TCP where the replaced arm starts with its own, in proportion to their lengths."""
+    chain, old = found.chain, replaced.robot.chain.skeleton
+    tcp = to_matrix(found.tool.tcp)
+    pose, scale = _placement(found, replaced.robot)
+    target = old.motions(replaced.start_rad[None])[0, -1] @ old.flange @ to_matrix(replaced.tool.tcp)
+    target[:3, 3] *= scale
+    limits = validate(JointSettings, arm.get("limits", {}), f"{where}.limits")
+    range_rad = chain.lower_rad, chain.upper_rad
+    if {len(limits.lower_deg or chain.joints), len(limits.upper_deg or chain.joints)} == {len(chain.joints)}:
+        lower_rad = np.maximum(chain.lower_rad, np.radians(limits.lower_deg or -np.inf))
+        upper_rad = np.minimum(chain.upper_rad, np.radians(limits.upper_deg or np.inf))
+        if (lower_rad < upper_rad).all():  # Limits that make no sense are refused with the rest of the rig.
+            range_rad = lower_rad, upper_rad
+    workspace = validate(Workspace, arm["workspace"], f"{where}.workspace")
+    capsules = [*robot.capsules, tool_capsule(chain, found.tool)]
+    start_rad = find_start(chain, range_rad, tcp, pose @ target, workspace, capsules, robot.never_collide)
+    start_deg: list[float] = (np.degrees(start_rad).round(1) + 0.0).tolist()
+    return start_deg
+
+
+def _qp(robot: Robot, start_deg: Any) -> dict[str, float]:
+    """The `iterative` solver's angles, from this arm's elbow and start pose."""
+    if robot.elbow is None or not isinstance(start_deg, Sequence) or len(start_deg) != len(robot.joints):
+        return {}
+    before_deg, elbow_deg = start_deg[robot.elbow - 1], start_deg[robot.elbow]
+    if not (isinstance(before_deg, int | float) and isinstance(elbow_deg, int | float)):
+        return {}
+    straight_deg, usual = robot.elbow_straight_deg, QpSettings()
+    side = math.copysign(1, elbow_deg - straight_deg)
+    floor_deg, warn_deg = (straight_deg + side * bend_deg for bend_deg in (usual.j4_min_deg, usual.j4_warn_deg))
+    if side * floor_deg < 0:  # That solver's floor keeps an elbow away from zero, and this one bends toward zero.
+        floor_deg, warn_deg = 0, math.copysign(1, elbow_deg)
+    return {"j3_reference_deg": before_deg, "j4_min_deg": floor_deg, "j4_warn_deg": warn_deg}
+
+
+def adopt_urdf(
+    arm: Mapping[str, Any],
+    stated: Mapping[str, Any],
+    replaced: ArmConfig,
+    bundled: Sequence[Robot],
+    collisions_enabled: bool,
+    where: str,
+) -> dict[str, Any]:
+    """The fields that change in `arm`. `stated` is the user's own part of it, and the rest came from `replaced`."""
+    own = {key: arm["robot"][key] for key in (*_own(stated, "robot"), "urdf") if key in arm["robot"]}
+    if "urdf" not in _own(stated, "robot"):
+        own |= {key: arm["robot"][key] for key in ("urdf_package", "extra") if key in arm["robot"]}
+    tool = validate(Tool, arm.get("tool", {}), f"{where}.tool")
+    known = sorted([replaced.robot, *bundled], key=lambda robot: robot.name != own.get("name"))
+    found = Derivation(own, known, tool, "tcp" in _own(stated, "tool"), f"{where}.robot")
+    robot = found.robot(collisions_enabled)
+    changes: dict[str, Any] = {"robot": robot, "tool": found.tool}
+    same = found.match if found.match and found.match.robot == replaced.robot else None
+    if not (same and same.same_base) and isinstance(arm.get("workspace", {}), Mapping):
+        fitted = _workspace(replaced.workspace, *_placement(found, replaced.robot))
+        changes["workspace"] = _own(arm, "workspace") | fitted | _own(stated, "workspace")
+    reachable = same and (found.chain.lower_rad <= replaced.start_rad).all()
+    if "start_deg" not in stated and not (reachable and (replaced.start_rad <= found.chain.upper_rad).all()):
+        changes["start_deg"] = _start_deg(found, robot, {"workspace": {}, **arm, **changes}, replaced, where)
+        found.notes.append(f"starts at {changes['start_deg']} degrees; state start_deg to choose another pose")
+    if not same and isinstance(arm.get("qp", {}), Mapping):
+        changes["qp"] = _qp(robot, {**arm, **changes}["start_deg"]) | _own(stated, "qp")
+    for note in found.notes:
+        _say_once(f"{robot.urdf.name}: {note}")
+    return changes
