@@ -32,12 +32,13 @@ def _own(stated: Mapping[str, Any], key: str) -> dict[str, Any]:
 
 def _placement(found: Derivation, replaced: Robot) -> tuple[Array, float]:
     """The 4 x 4 pose and the scale that take places around the replaced arm to places around this one."""
-    skeleton, old = found.chain.skeleton, replaced.chain.skeleton
-    if found.match and found.match.robot == replaced:
-        return found.match.base, 1.0
-    pose = np.eye(4)
-    pose[:3, 3] = skeleton.foot_m
-    return (found.match.base if found.match else pose), skeleton.length_m / old.length_m
+    skeleton, known, pose = found.chain.skeleton, found.match, np.eye(4)
+    pose[:3, 3] = known.base[:3, 3] if known else skeleton.foot_m
+    # An upright arm works toward +x, whichever way its file has turned it.
+    if known and known.base[2, 2] < 0.999:
+        pose = known.base
+    same = known is not None and known.robot == replaced
+    return pose, 1.0 if same else skeleton.length_m / replaced.chain.skeleton.length_m
 
 
 def _workspace(old: Workspace, pose: Array, scale: float) -> dict[str, Any]:
@@ -103,15 +104,17 @@ def adopt_urdf(
     found = Derivation(own, known, tool, "tcp" in _own(stated, "tool"), f"{where}.robot")
     robot = found.robot(collisions_enabled)
     changes: dict[str, Any] = {"robot": robot, "tool": found.tool}
-    same = found.match if found.match and found.match.robot == replaced.robot else None
-    if not (same and same.same_base) and isinstance(arm.get("workspace", {}), Mapping):
-        fitted = _workspace(replaced.workspace, *_placement(found, replaced.robot))
+    pose, scale = _placement(found, replaced.robot)
+    # The replaced robot itself, and turned as its workspace is.
+    same = found.match and found.match.robot == replaced.robot and np.abs(found.match.base - pose).max() < 0.01
+    if not (same and np.abs(pose - np.eye(4)).max() < 0.005) and isinstance(arm.get("workspace", {}), Mapping):
+        fitted = _workspace(replaced.workspace, pose, scale)
         changes["workspace"] = _own(arm, "workspace") | fitted | _own(stated, "workspace")
-    reachable = same and (found.chain.lower_rad <= replaced.start_rad).all()
-    if "start_deg" not in stated and not (reachable and (replaced.start_rad <= found.chain.upper_rad).all()):
+    chain, old_rad = found.chain, replaced.start_rad
+    if "start_deg" not in stated and not (same and ((chain.lower_rad <= old_rad) & (old_rad <= chain.upper_rad)).all()):
         changes["start_deg"] = _start_deg(found, robot, {"workspace": {}, **arm, **changes}, replaced, where)
         found.notes.append(f"starts at {changes['start_deg']} degrees; state start_deg to choose another pose")
-    if not same and isinstance(arm.get("qp", {}), Mapping):
+    if ("start_deg" in changes or not same) and isinstance(arm.get("qp", {}), Mapping):
         changes["qp"] = _qp(robot, {**arm, **changes}["start_deg"]) | _own(stated, "qp")
     for note in found.notes:
         _say_once(f"{robot.urdf.name}: {note}")

@@ -18,10 +18,6 @@ class Match(NamedTuple):
     flange_shift_m: Array  # From the known robot's flange to the file's.
     flange_turned: bool
 
-    @property
-    def same_base(self) -> bool:
-        return bool(np.abs(self.base - np.eye(4)).max() < AXIS_TOLERANCE_RAD)
-
     def capsules(self) -> list[Capsule]:
         """The known robot's, where the file has the arm. A flange that lies elsewhere gets one that reaches it."""
         capsules = []

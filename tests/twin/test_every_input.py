@@ -279,7 +279,7 @@ def test_trace_columns_stay_in_place_when_the_arms_differ_in_joint_count():
 
 
 @pytest.mark.parametrize("solver", ["predictive", "iterative"])
-@pytest.mark.parametrize("elbow", [{}, {"elbow_joint": 3}])
+@pytest.mark.parametrize("elbow", [{}, {"elbow_joint": None}])
 def test_a_six_joint_arm_rolls_its_fourth_joint_through_zero(elbow, solver):
     write_rig(left="absent", right=six_joint_arm(**elbow))
     Path("turn.yaml").write_text(
@@ -292,7 +292,7 @@ def test_a_six_joint_arm_rolls_its_fourth_joint_through_zero(elbow, solver):
     assert "out of reach" not in summary.arms["right"].limited_cycles
 
 
-@pytest.mark.parametrize("elbow", [{}, {"elbow_joint": 3}])
+@pytest.mark.parametrize("elbow", [{}, {"elbow_joint": None}])
 def test_a_six_joint_arm_is_told_when_it_really_is_out_of_reach(elbow):
     write_rig(left="absent", right=six_joint_arm(**elbow))
     Path("far.yaml").write_text("steps: [move: {by_m: [0.4, 0, 0], seconds: 2}]")
