@@ -1,6 +1,5 @@
 """An arm's `mount` given as angles, or taken from the URDF of a whole robot."""
 
-import xml.etree.ElementTree as ET
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -11,7 +10,7 @@ from pydantic import Field, model_validator
 from assets.base.errors import InputError, suggest
 from assets.base.poses import from_matrix
 from assets.base.schema import Array, Number, Section, Vector3
-from assets.urdf.file import MAX_BYTES as MAX_URDF_BYTES
+from assets.urdf.file import Joint, Urdf
 
 Degrees = Annotated[Number, Field(ge=-360, le=360)]
 
@@ -19,11 +18,6 @@ Degrees = Annotated[Number, Field(ge=-360, le=360)]
 def _frame(position_m: Vector3 | Array, rpy_rad: Array) -> Array:
     frame: Array = pin.SE3(pin.rpy.rpyToMatrix(rpy_rad), np.array(position_m, float)).homogeneous
     return frame
-
-
-def _numbers(joint: ET.Element, child: str, key: str, default: str) -> Array:
-    found = joint.find(child)
-    return np.array((default if found is None else found.get(key, default)).split(), float).reshape(3)
 
 
 class Mount(Section):
@@ -48,42 +42,32 @@ class Mount(Section):
         frame = _frame(self.position_m, np.radians(self.rpy_deg))
         if urdf is not None:
             try:
-                frame = frame @ self._link_in_root(urdf, where)
-            except InputError:
-                raise
-            except (OSError, ET.ParseError, ValueError) as error:
-                raise InputError(f"{where}.urdf: {urdf} cannot be read ({error}); name a URDF file") from error
+                frame = frame @ self._link_in_root(Urdf(urdf))
+            except InputError as error:
+                raise InputError(f"{where}: {error}") from error
         pose: list[float] = from_matrix(frame).tolist()
         return pose
 
-    def _link_in_root(self, urdf: Path, where: str) -> Array:
-        if urdf.stat().st_size > MAX_URDF_BYTES:
-            raise InputError(f"{where}.urdf: {urdf} is over {MAX_URDF_BYTES // 1_000_000} MB; name the robot's URDF")
-        root, link = ET.parse(urdf).getroot(), self.link
-        if link not in (links := [each.get("name", "") for each in root.findall("link")]):
-            raise InputError(f"{where}.link: {urdf} has no link '{link}'; {suggest(link, links)}")
-        above = {child.get("link"): joint for joint in root.findall("joint") for child in joint.findall("child")}
+    def _link_in_root(self, urdf: Urdf) -> Array:
+        if self.link not in urdf.links:
+            raise urdf.lacks(f"has no link '{self.link}'", suggest(self.link, urdf.links))
         frame = np.eye(4)
-        while link in above:
-            joint = above.pop(link)
-            origin = _frame(_numbers(joint, "origin", "xyz", "0 0 0"), _numbers(joint, "origin", "rpy", "0 0 0"))
-            frame = origin @ self._motion(joint, where) @ frame
-            link = next((parent.get("link") for parent in joint.findall("parent")), None)
+        for joint in urdf.joints_to(self.link):
+            frame = frame @ urdf.placement(joint) @ self._motion(urdf, joint)
         return frame
 
-    def _motion(self, joint: ET.Element, where: str) -> Array:
+    def _motion(self, urdf: Urdf, joint: Joint) -> Array:
         """A joint that can move is never taken to be at zero: the guard would then have the arm in the wrong place."""
-        name, kind = joint.get("name", ""), joint.get("type")
+        name, kind = joint.name, joint.kind
         if kind not in ("prismatic", "revolute", "continuous"):
             return np.eye(4)
         field, values = ("joints_m", self.joints_m) if kind == "prismatic" else ("joints_deg", self.joints_deg)
         if name not in values:
             raise InputError(
-                f"{where}: the joint '{name}' moves '{self.link}'; say where it stands in {field}, "
+                f"the joint '{name}' moves '{self.link}'; say where it stands in {field}, "
                 "or name the arm's base as link"
             )
-        axis = _numbers(joint, "axis", "xyz", "1 0 0")
-        step = values[name] * axis / np.linalg.norm(axis)
+        step = values[name] * urdf.axis(joint)
         twist = [*step, 0, 0, 0] if kind == "prismatic" else [0, 0, 0, *np.radians(step)]
         motion: Array = pin.exp6(np.array(twist)).homogeneous
         return motion

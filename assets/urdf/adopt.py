@@ -1,7 +1,6 @@
 """Fits an arm's section of a rig to a user's URDF, so that it inherits nothing that holds only for another robot."""
 
 import functools
-import itertools
 import logging
 import math
 from collections.abc import Mapping, Sequence
@@ -42,13 +41,12 @@ def _placement(found: Derivation, replaced: Robot) -> tuple[Array, float]:
 
 
 def _workspace(old: Workspace, pose: Array, scale: float) -> dict[str, Any]:
-    corners_m = moved(pose, scale * np.array(list(itertools.product(*zip(old.min_m, old.max_m, strict=True)))))
     on_axis = np.abs(pose[:2, 2:]).max() < 0.01
-    return {
-        "min_m": corners_m.min(axis=0).round(3).tolist(),
-        "max_m": corners_m.max(axis=0).round(3).tolist(),
-        "cylinder_radius_m": round(scale * old.cylinder_radius_m, 3) if on_axis else 0,
-    }
+    cylinder = {"cylinder_radius_m": round(scale * old.cylinder_radius_m, 3) if on_axis else 0}
+    if old.frame == "world":  # That box describes the site, and not the arm.
+        return cylinder
+    corners_m = moved(pose, scale * old.corners_m).round(3)
+    return cylinder | {"min_m": corners_m.min(axis=0).tolist(), "max_m": corners_m.max(axis=0).tolist()}
 
 
 def _start_deg(found: Derivation, robot: Robot, arm: Mapping[str, Any], replaced: ArmConfig, where: str) -> list[float]:
@@ -65,7 +63,8 @@ def _start_deg(found: Derivation, robot: Robot, arm: Mapping[str, Any], replaced
         upper_rad = np.minimum(chain.upper_rad, np.radians(limits.upper_deg or np.inf))
         if (lower_rad < upper_rad).all():  # Limits that make no sense are refused with the rest of the rig.
             range_rad = lower_rad, upper_rad
-    workspace = validate(Workspace, arm["workspace"], f"{where}.workspace")
+    placement = {"placement": arm.get("mount")} if _own(arm, "workspace").get("frame") == "world" else {}
+    workspace = validate(Workspace, _own(arm, "workspace") | placement, f"{where}.workspace")
     capsules = [*robot.capsules, tool_capsule(chain, found.tool)]
     start_rad = find_start(chain, range_rad, tcp, pose @ target, workspace, capsules, robot.never_collide)
     start_deg: list[float] = (np.degrees(start_rad).round(1) + 0.0).tolist()
@@ -112,7 +111,7 @@ def adopt_urdf(
         changes["workspace"] = _own(arm, "workspace") | fitted | _own(stated, "workspace")
     chain, old_rad = found.chain, replaced.start_rad
     if "start_deg" not in stated and not (same and ((chain.lower_rad <= old_rad) & (old_rad <= chain.upper_rad)).all()):
-        changes["start_deg"] = _start_deg(found, robot, {"workspace": {}, **arm, **changes}, replaced, where)
+        changes["start_deg"] = _start_deg(found, robot, {**arm, **changes}, replaced, where)
         found.notes.append(f"starts at {changes['start_deg']} degrees; state start_deg to choose another pose")
     if ("start_deg" in changes or not same) and isinstance(arm.get("qp", {}), Mapping):
         changes["qp"] = _qp(robot, {**arm, **changes}["start_deg"]) | _own(stated, "qp")

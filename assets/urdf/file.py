@@ -70,7 +70,7 @@ def _parse(path: Path) -> ET.Element:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
-        raise InputError(f"{path}: robot.urdf: cannot be read ({error}); name a URDF file") from error
+        raise InputError(f"{path}: cannot be read ({error}); name a URDF file") from error
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: larger than {MAX_BYTES // 1_000_000} MB; name the arm's URDF")
     try:
