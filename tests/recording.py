@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from assets.rig_file import load_rig
+from envs.safety.causes import Stop, StopKind
 from hw.emulators.camera import image_number, numbered_image
 from twin.cameras.ring import Ring
 from twin.control.cycle import ArmCycle, Cycle, State
@@ -31,11 +32,13 @@ def numbers(episode, camera="cam_high"):
 
 
 class Studio:
-    def __init__(self, folder, cameras=CAMERAS, arm="right", task="pick", success=None, wall_clock=False):
-        rig = load_rig("default", SMALL)
+    def __init__(
+        self, folder, cameras=CAMERAS, arm="right", task="pick", success=None, wall_clock=False, backend="sim", rig=None
+    ):
+        rig = load_rig("default", SMALL | (rig or {}))
         self.arms, self.number = rig.select(arm), 0
         self.rings = {name: Ring.create(rig.cameras[name].shape) for name in cameras}
-        header = make_header(rig, self.arms, list(cameras), Origin("scripted", "sim", task))
+        header = make_header(rig, self.arms, list(cameras), Origin("scripted", backend, task))
         self.recorder = Recorder(
             folder,
             header,
@@ -48,6 +51,7 @@ class Studio:
         )
         self.writer_pid = self.recorder._writer.process.pid
         self._events = []
+        self.opening, self.grip = 0.5, 0.25  # Measured, and commanded.
         self.stop = None  # While it is set, it holds the arm.
 
     def __enter__(self):
@@ -71,12 +75,19 @@ class Studio:
                 if name != "cam_high" or number not in lost:
                     ring.put(numbered_image(number + offset, ring.shape), time_s)
             measured = joints_rad(number)
-            arm = ArmCycle(State.ACTIVE, measured, 0.5, POSE, POSE, POSE, measured + 1, measured + LEAD_RAD, 0.25)
+            arm = ArmCycle(
+                State.ACTIVE, measured, self.opening, POSE, POSE, POSE, measured + 1, measured + LEAD_RAD, self.grip
+            )
             if self.stop:
-                arm = ArmCycle(State.STOPPED, measured, 0.5, POSE, stop=self.stop)
+                arm = ArmCycle(State.STOPPED, measured, self.opening, POSE, stop=self.stop)
             self.recorder.observe(Cycle(number, time_s, time_s, dict.fromkeys(self.arms, arm), tuple(self._events)))
             self._events.clear()
         self.number += frames
+
+    def pause(self, frames):
+        self.stop = Stop(StopKind.RELEASED, "right", "grip released")
+        self.run(frames)
+        self.stop = None
 
     def take(self, frames, end=Event.TOGGLE_TAKE, lost=()):
         self.press()

@@ -9,7 +9,8 @@ from assets.rig_file import load_rig
 from twin.app.options import RunOptions
 from twin.app.runner import run
 from twin.episodes.recorded import list_episodes, read_episode
-from twin.export.command import ExportOptions, export
+from twin.export.command import export
+from twin.export.options import ExportOptions
 from twin.record.recover import RecoverOptions, recover
 
 
@@ -36,4 +37,4 @@ def test_an_episode_and_an_interrupted_take_reach_a_dataset():
     saved, recovered = map(read_episode, list_episodes(Path("takes")))
     assert (saved.task, saved.states.shape, len(list(saved.frames("cam_high")))) == ("摘番茄", (22, 8), 22)
     assert (recovered.recovered, len(recovered.states)) == (True, 29)
-    assert export(ExportOptions(Path("takes"), Path("dataset"))) == 0
+    assert export(ExportOptions((Path("takes"),), Path("dataset"))) == 0

@@ -15,6 +15,11 @@ Key = Annotated[
 Row = Annotated[StrictInt, Field(ge=0, le=1000)]
 
 
+def default_close_m(stroke_m: float) -> float:
+    """The width under which a policy's action closes the gripper."""
+    return min(0.04, 0.8 * stroke_m)
+
+
 class PolicySettings(Section):
     state_key: Key = ("observation/state",)
     # Camera name to key. These are the keys of openpi's LIBERO example.

@@ -21,7 +21,8 @@ from experiments.measuring import lateness, report, served, timed, write_circles
 from hw.emulators.camera import CameraServer
 from twin.app import runner
 from twin.app.options import RunOptions
-from twin.export.command import ExportOptions, export
+from twin.export.command import export
+from twin.export.options import ExportOptions
 from twin.shell.cli import command
 
 Part = Literal["sim", "streams", "memory", "kills", "writer"]
@@ -101,7 +102,7 @@ def writer(options: Options, scratch: Path) -> Figures:
     rig = load_rig("default")
     for seed in range(5):
         runner.run(RunOptions(input="picker", seed=seed, cameras=True, record=scratch / "picks"), rig)
-    export(ExportOptions(scratch / "picks", scratch / "act", "act"))
+    export(ExportOptions((scratch / "picks",), scratch / "act", "act"))
     ours_s = time_ours(scratch / "act", scratch, rig)
     for mode in ("default", "streaming"):
         theirs_s = time_lerobot(scratch / "act", scratch, options.lerobot, mode)

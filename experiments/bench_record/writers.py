@@ -14,7 +14,8 @@ from twin.control.cycle import ArmCycle, Cycle, State
 from twin.control.events import Event
 from twin.episodes import format as fmt
 from twin.episodes.recorded import list_episodes
-from twin.export.command import ExportOptions, export
+from twin.export.command import export
+from twin.export.options import ExportOptions
 from twin.record.recorder import Recorder
 from twin.record.rows import Origin, make_header
 
@@ -33,11 +34,11 @@ def time_ours(act: Path, scratch: Path, rig: Rig) -> float:
                 index += 1
                 for name, ring in rings.items():
                     ring.put(images[name][row], index / fmt.FPS)
-                arm = {"right": ArmCycle(State.READY, state[:-1], state[-1], pose)}
+                arm = {"right": ArmCycle(State.ACTIVE, state[:-1], state[-1], pose)}
                 toggles = (Event.TOGGLE_TAKE,) * (row == 0) * (1 + recorder.recording)
                 recorder.observe(Cycle(index, index / fmt.FPS, index / fmt.FPS, arm, toggles))
     recorder.close()
-    export(ExportOptions(scratch / "takes", scratch / "ours"))
+    export(ExportOptions((scratch / "takes",), scratch / "ours"))
     return time.perf_counter() - started_s
 
 

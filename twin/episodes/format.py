@@ -12,6 +12,7 @@ VERSION = 2
 FPS = 30
 LOOK_AHEAD_FRAMES = 10
 MIN_FRAMES = LOOK_AHEAD_FRAMES + 5
+KEY_FRAME_EVERY = 2  # Of the videos. Training reads frames at random.
 MATCH_S = 0.1  # An image captured further than this from its row is late.
 
 # One row per frame, for each arm. Poses are of the tool TCP in the arm's base frame.
@@ -38,6 +39,7 @@ CAPTURE_NS = "capture_monotonic_ns"
 SHAPE = "shape"
 LATE_FRAMES = "late_frames"
 DROPPED_FRAMES = "dropped_frames"  # Rows that repeat the image before them.
+VIDEO_CRC = "video_crc32"  # From format 2 on. Of the whole video file.
 
 # Attributes of each arm.
 ARM = "arm"  # As `arm_label` gives it.

@@ -22,19 +22,23 @@ MAX_MEMBERS = 200  # A group with more holds one member per frame, and is not se
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[h5py.File]:
-    """Whatever shows inside that the file is damaged becomes one line."""
+def damage_as_one_line(path: Path) -> Iterator[None]:
+    """For whatever shows inside that the file is damaged."""
     try:
-        with h5py.File(path, "r") as file:
-            yield file
+        yield
     except InputError:
         raise
     except (OSError, RuntimeError, LookupError, ValueError, TypeError) as error:
         raise InputError(f"{path}: is damaged, or not a readable HDF5 file ({error}); copy it again") from error
 
 
-def check_version(file: h5py.File, where: object) -> None:
-    version = file.attrs.get(FORMAT_VERSION)
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[h5py.File]:
+    with damage_as_one_line(path), h5py.File(path, "r") as file:
+        yield file
+
+
+def require_version(version: object, where: object) -> None:
     if not (isinstance(version, int | np.integer) and version <= VERSION):
         raise InputError(
             f"{where}: {FORMAT_VERSION}: is {version!s:.20}, and this program reads up to {VERSION}; "

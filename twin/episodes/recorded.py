@@ -1,18 +1,22 @@
 """Reads the episodes that `--record` wrote, whole: states, commands and images."""
 
+import json
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from assets.base.errors import InputError
 from assets.base.schema import Array
 from assets.settings.cameras import Image
 from twin.episodes import format as fmt
-from twin.episodes.lookup import check_version, opened, read_table
+from twin.episodes.facts import Facts, read_facts
+from twin.episodes.lookup import opened, read_table
 
 GRIPPER_NAME = "gripper_width"
 
@@ -21,6 +25,14 @@ class Video(NamedTuple):
     path: Path
     shape: tuple[int, ...]
     late_frames: int
+    crc: int | None  # Format 1 has none.
+
+
+class Gripper(NamedTuple):
+    column: str
+    stroke_m: float
+    driven: bool
+    commanded: NDArray[np.bool_]  # For each row, whether its arm was sent a command.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +50,12 @@ class Episode:
     backend: str
     success: bool | None  # None where no task scene judged it.
     recovered: bool
+    input: str | None  # Format 1 has neither this nor the next.
+    emulated: bool | None
+    grippers: list[Gripper]  # One for each arm.
+    rig: dict[str, Any]  # As docs/episodes.md describes it.
+    setup: dict[str, str]  # Its tools, mounts and backend in words, to compare episodes by.
+    facts: Facts
 
     def frames(self, camera: str, size: tuple[int, int] | None = None) -> Iterator[Image]:
         """One RGB image per row, scaled to `size` (width, height)."""
@@ -54,10 +72,27 @@ class Episode:
             found = f"has {frames} frames for {len(self.states)} rows" if path.exists() else "is missing"
             raise InputError(f"{path}: {found}; copy the video again, or move {self.path.name} out of the folder")
 
+    def check_video_is_intact(self, camera: str) -> None:
+        """A decoder overlooks some damage, so the checksum decides where there is one."""
+        video = self.cameras[camera]
+        if video.crc is not None and video.path.is_file() and file_crc(video.path) == video.crc:
+            return
+        decoded = sum(1 for _ in self.frames(camera, (2, 2)))
+        if video.crc is not None or decoded != len(self.states):
+            raise InputError(f"{video.path}: is damaged, or was changed after the take; copy the video again")
+
     def in_order(self, names: list[str]) -> "Episode":
         """The same values, with their columns in the order of `names`."""
         columns = [self.names.index(name) for name in names]
         return replace(self, names=names, states=self.states[:, columns], commands=self.commands[:, columns])
+
+
+def file_crc(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 def column_names(joints_of_arms: Mapping[str, Sequence[str]]) -> list[str]:
@@ -68,17 +103,50 @@ def column_names(joints_of_arms: Mapping[str, Sequence[str]]) -> list[str]:
     ]
 
 
-def list_episodes(folder: Path) -> list[Path]:
+def episodes_in(folder: Path) -> list[Path]:
     """In the order of their numbers."""
     numbered = [(fmt.episode_number(path), path) for path in folder.glob("episode_*.hdf5")]
-    paths = [path for _, path in sorted(pair for pair in numbered if pair[0] is not None)]
+    return [path for _, path in sorted(pair for pair in numbered if pair[0] is not None)]
+
+
+def list_episodes(folder: Path) -> list[Path]:
+    """As `episodes_in`, but there must be one."""
+    paths = episodes_in(folder)
     if not paths:
         raise InputError(f"{folder}: holds no episode_N.hdf5; name a folder that twin.run --record has written to")
     return paths
 
 
-def _read(file: h5py.File, path: Path) -> Episode:
-    check_version(file, path)
+def _gripper(group: h5py.Group, column: str, stroke_m: float, simulated: bool) -> Gripper:
+    where = group.file.filename
+    if fmt.GRIPPER_DRIVEN in group.attrs:
+        driven = group.attrs[fmt.GRIPPER_DRIVEN]
+    else:  # A tool with no driver always reads as fully open.
+        driven = simulated or (read_table(group, fmt.QPOS, where)[:, -1] != stroke_m).any()
+    return Gripper(column, stroke_m, bool(driven), read_table(group, fmt.COMMAND_SENT, where)[:, 0] > 0)
+
+
+def _setup(configs: list[dict[str, Any]], backend: str, emulated: bool | None) -> dict[str, str]:
+    def rounded(values: Any) -> Any:
+        return (np.round(values, 4) + 0.0).tolist()
+
+    tools = [config["tool"] for config in configs]
+    return {
+        "tools": " and ".join(
+            f"{it['name']} (TCP {rounded(it['tcp'])}, stroke {rounded(it['stroke_m'])})" for it in tools
+        ),
+        "mounts": " and ".join(str(rounded(config["mount"])) for config in configs),
+        "backends": f"emulated {backend}" if emulated else backend,
+    }
+
+
+def _video(path: Path, camera: h5py.Group) -> Video:
+    shape, crc = tuple(map(int, camera.attrs[fmt.SHAPE])), camera.attrs.get(fmt.VIDEO_CRC)
+    return Video(path, shape, int(camera.attrs[fmt.LATE_FRAMES]), None if crc is None else int(crc))
+
+
+def _read(file: h5py.File, facts: Facts) -> Episode:
+    path = facts.path
     arms = [str(arm) for arm in file.attrs[fmt.ARMS]]
     groups = [file[fmt.arm_group(arms, arm)] for arm in arms]
     names = column_names({arm: group.attrs[fmt.JOINT_NAMES] for arm, group in zip(arms, groups, strict=True)})
@@ -90,10 +158,16 @@ def _read(file: h5py.File, path: Path) -> Episode:
         tables[field] = np.hstack([read_table(group, field, str(path)) for group in groups])
         if tables[field].shape != (len(times_s), len(set(names))) or not np.isfinite(tables[field]).all():
             raise ValueError(f"{field} lacks a finite value for each time and joint name")
-    cameras = {
-        name: Video(fmt.video_path(path, name), tuple(map(int, it.attrs[fmt.SHAPE])), int(it.attrs[fmt.LATE_FRAMES]))
-        for name, it in file.get(fmt.CAMERAS, {}).items()
-    }
+    cameras = {name: _video(fmt.video_path(path, name), it) for name, it in file.get(fmt.CAMERAS, {}).items()}
+    rig, backend = json.loads(file.attrs[fmt.RIG]), str(file.attrs[fmt.BACKEND])
+    configs = [rig["arms"][arm] for arm in arms]
+    grippers = [
+        _gripper(group, column, float(config["tool"]["stroke_m"]), backend == "sim")
+        for group, column, config in zip(groups, column_names(dict.fromkeys(arms, ())), configs, strict=True)
+    ]
+    if any(len(gripper.commanded) != len(times_s) for gripper in grippers):
+        raise ValueError(f"{fmt.COMMAND_SENT} lacks a value for each time")
+    emulated = bool(file.attrs[fmt.EMULATED]) if fmt.EMULATED in file.attrs else None
     return Episode(
         path,
         arms,
@@ -103,17 +177,24 @@ def _read(file: h5py.File, path: Path) -> Episode:
         tables[fmt.ACTION],
         times_s,
         cameras,
-        task=str(file.attrs[fmt.TASK]),
+        task=facts.task,
         source=str(file.attrs[fmt.SOURCE]),
-        backend=str(file.attrs[fmt.BACKEND]),
-        success=bool(file.attrs[fmt.SUCCESS]) if fmt.SUCCESS in file.attrs else None,
+        backend=backend,
+        success=facts.success,
         recovered=fmt.RECOVERED in file.attrs,
+        input=str(file.attrs[fmt.INPUT]) if fmt.INPUT in file.attrs else None,
+        emulated=emulated,
+        grippers=grippers,
+        rig=rig,
+        setup=_setup(configs, backend, emulated),
+        facts=facts,
     )
 
 
 def read_episode(path: Path) -> Episode:
+    facts = read_facts(path)
     with opened(path) as file:
-        return _read(file, path)
+        return _read(file, facts)
 
 
 def _layout(episode: Episode, sized: bool) -> dict[str, object]:
@@ -129,7 +210,7 @@ def alike(episodes: Sequence[Episode], same_image_size: bool) -> list[Episode]:
         for field, own in _layout(episode, same_image_size).items():
             if own != (expected := layout[field]):
                 raise InputError(
-                    f"{episode.path}: {field}: {own} differs from {expected} in {first.path.name}; "
+                    f"{episode.path}: {field}: {own} differs from {expected} in {first.path}; "
                     "keep each setup in a folder of its own"
                 )
     return [episode.in_order(first.names) for episode in episodes]

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from assets.base.errors import InputError
 from assets.base.extras import import_extra
 from assets.settings.cameras import Image
-from twin.episodes.format import FPS
+from twin.episodes.format import FPS, KEY_FRAME_EVERY
 
 if TYPE_CHECKING:
     import av
@@ -18,8 +18,8 @@ else:
     av = import_extra("av", "learn")
 
 PIXEL_FORMAT = "yuv420p"
-# Training reads frames at random, so every other one is a key frame. The encoder holds none back.
-ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "g": "2", "threads": "1"}
+# The encoder holds no frame back.
+ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "g": str(KEY_FRAME_EVERY), "threads": "1"}
 FRAGMENTS = {"movflags": "empty_moov+default_base_moof+skip_trailer", "frag_duration": "200000", "flush_packets": "1"}
 
 
@@ -62,13 +62,20 @@ def count_frames(path: Path) -> int:
         return 0
 
 
-def copy_video(source: Path, target: Path, frames: int) -> None:
-    """The first frames, not re-encoded, as a plain MP4 with an index to seek by."""
+def copy_video(source: Path, target: Path, frames: Iterable[int]) -> None:
+    """These frames, not re-encoded, as a plain MP4 with an index to seek by. After a gap must come a key frame."""
+    wanted, count = set(frames), 0
     with av.open(str(source.absolute()), format="mp4") as old, av.open(str(target.absolute()), "w", "mp4") as new:
         stream = new.add_stream_from_template(old.streams.video[0])
-        for packet in itertools.islice(_packets(old), frames):
-            packet.stream = stream
+        for index, packet in enumerate(itertools.islice(_packets(old), max(wanted) + 1)):
+            if index not in wanted:
+                continue
+            if (index - 1 not in wanted and not packet.is_keyframe) or packet.pts != packet.dts:
+                raise InputError(f"{source}: was encoded anew, and cannot be cut; put the recorded video back")
+            packet.stream, packet.time_base = stream, Fraction(1, FPS)
+            packet.pts, packet.dts, packet.duration = count, count, 1
             new.mux(packet)
+            count += 1
 
 
 def _decode(path: Path, size: tuple[int, int] | None, method: str, gap_frames: int) -> Iterator[Image]:
@@ -86,6 +93,8 @@ def _decode(path: Path, size: tuple[int, int] | None, method: str, gap_frames: i
                 (frame,) = packet.decode()
             except ValueError as error:
                 raise InputError(f"{path}: frame {index} is damaged; copy the video again") from error
+            if frame.is_corrupt:
+                raise InputError(f"{path}: frame {index} is damaged; copy the video again")
             scaled = reformatter.reformat(frame, width, height, "rgb24", interpolation=method, threads=1)
             yield scaled.to_ndarray().astype("uint8", copy=False)
 

@@ -1,5 +1,6 @@
 """ACT and ALOHA's layout: one HDF5 file per episode, with uncompressed images."""
 
+import itertools
 import logging
 import math
 import shutil
@@ -11,6 +12,8 @@ import numpy as np
 
 from assets.base.errors import InputError, RunError
 from twin.episodes.format import FPS, episode_path
+from twin.episodes.lookup import opened
+from twin.episodes.recorded import episodes_in
 from twin.export.sample import Sample
 
 
@@ -23,11 +26,12 @@ def _write_episode(file: h5py.File, sample: Sample, length: int) -> Iterator[flo
     file["observations/qpos"] = np.pad(sample.states, padding, "edge")
     file["observations/qvel"] = np.pad(np.gradient(sample.states, 1 / FPS, axis=0), padding)
     file["action"] = np.pad(sample.actions, padding, "edge")
+    kept = np.isin(np.arange(sample.rows[-1] + 1), sample.rows)
     images = file.create_group("observations/images")
     for name, video in episode.cameras.items():
         dataset = images.create_dataset(name, (length, *video.shape), np.uint8, chunks=(1, *video.shape))
         written = 0
-        for rgb in episode.frames(name):
+        for rgb in itertools.compress(episode.frames(name), kept):
             if rgb.shape != video.shape:
                 break
             dataset.id.write_direct_chunk((written, 0, 0, 0), np.ascontiguousarray(rgb))
@@ -41,16 +45,25 @@ def _write_episode(file: h5py.File, sample: Sample, length: int) -> Iterator[flo
         yield frames
 
 
-def write_act(root: Path, samples: list[Sample], pad: bool) -> Iterator[float]:
-    """Yields the frames done, as it goes."""
-    lengths = [len(sample.states) for sample in samples]
+def _length(path: Path) -> int:
+    with opened(path) as file:
+        return len(file["action"])
+
+
+def write_act(root: Path, samples: list[Sample], before: int, pad: bool) -> Iterator[float]:
+    """Yields the frames done, as it goes. `root` holds `before` episodes already."""
+    if episodes_in(root) != [episode_path(root, number) for number in range(before)]:
+        raise InputError("--append: the dataset's episodes were changed after its export; name a new --out")
+    lengths, earlier = [len(sample.states) for sample in samples], list(map(_length, episodes_in(root)))
     if pad:
-        lengths = [max(lengths)] * len(lengths)
-    elif len(set(lengths)) > 1:
+        lengths = [max(lengths + earlier)] * len(lengths)
+    if len(set(lengths + earlier)) > 1:
+        if pad:
+            raise InputError("--pad: a new take is longer than the dataset's episodes; export all to a new --out")
         logging.getLogger("twin").warning("The episodes differ in length. ACT's original loader needs --pad")
     needed = sum(lengths) * sum(math.prod(video.shape) for video in samples[0].episode.cameras.values())
     if needed > (free := shutil.disk_usage(root).free):
         raise RunError(f"needs {needed / 1e9:.2f} GB for uncompressed images, and {free / 1e9:.2f} GB are free")
-    for number, (sample, length) in enumerate(zip(samples, lengths, strict=True)):
+    for number, (sample, length) in enumerate(zip(samples, lengths, strict=True), before):
         with h5py.File(episode_path(root, number), "w") as file:
             yield from _write_episode(file, sample, length)

@@ -1,131 +1,156 @@
 """`python -m twin.export`: recorded episodes as a training dataset."""
 
+import contextlib
 import logging
+import os
+import shutil
 import signal
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
 
-import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
 from assets.base.errors import InputError, RunError
 from assets.base.extras import import_extra
-from twin.episodes.format import LOOK_AHEAD_FRAMES
-from twin.episodes.recorded import Episode, alike, list_episodes, look_ahead, read_episode
+from twin.export import choosing
 from twin.export.act import write_act
+from twin.export.manifest import Manifest, fingerprint, read_manifest
+from twin.export.options import ExportOptions
 from twin.export.sample import Sample
-from twin.record.folder import interrupted_takes, recovery_hint, sync
-from twin.shell.arguments import Positional
+from twin.record.folder import locked, sync
 from twin.shell.cli import command
 
 log = logging.getLogger("twin")
 
 
-@dataclass(frozen=True)
-class ExportOptions:
-    """Write recorded episodes as a dataset for LeRobot, openpi or ACT."""
-
-    folder: Positional[Path]
-    """The folder that was given to twin.run --record."""
-    out: Path
-    """The dataset's folder. It must be new or empty."""
-    format: Literal["lerobot-v3", "lerobot-v2.1", "act"] = "lerobot-v3"
-    """openpi reads lerobot-v2.1."""
-    action: Literal["state", "command"] = "state"
-    """Whether an action is the measured state or the command that was sent."""
-    look_ahead: int | None = None
-    """How many frames later the action is taken. Unset: 10 for the state, 0 for the command."""
-    keep_failed: bool = False
-    """Also export episodes that failed their task."""
-    max_late_percent: float = 10.0
-    """Leave out an episode when more of one camera's images than this are over 0.1 s from their rows."""
-    pad: bool = False
-    """For act: hold each episode's last frame until all are equally long."""
-
-
-def _check(options: ExportOptions) -> None:
-    out = options.out
-    for wrong, message in (
-        ((options.look_ahead or 0) < 0, "--look-ahead: give a number of frames from 0 up"),
-        (not 0 <= options.max_late_percent <= 100, "--max-late-percent: give a number from 0 to 100"),
-        (options.pad and options.format != "act", "--pad: needs --format act"),
-        (out.exists() and (not out.is_dir() or any(out.iterdir())), f"{out}: --out: is in use; name a new folder"),
-    ):
-        if wrong:
-            raise InputError(message)
-    if options.format != "act":
-        import_extra("pyarrow", "learn")
-
-
-def _chosen(options: ExportOptions) -> Iterator[Episode]:
-    if takes := interrupted_takes(options.folder):
-        log.warning("Left out %d interrupted take(s). To include them, %s", len(takes), recovery_hint(options.folder))
-    for episode in map(read_episode, list_episodes(options.folder)):
-        late = max((video.late_frames for video in episode.cameras.values()), default=0)
-        lateness = f"{late} of {len(episode.states)} images are late"
-        if episode.success is False and not options.keep_failed:
-            log.warning("Left out %s: it failed its task (--keep-failed includes it)", episode.path.name)
-        elif 100 * late > options.max_late_percent * len(episode.states):
-            log.warning("Left out %s: %s (see --max-late-percent)", episode.path.name, lateness)
-        else:
-            if late:
-                log.warning("%s: %s", episode.path.name, lateness)
-            yield episode
-
-
-def _samples(options: ExportOptions) -> list[Sample]:
-    episodes = list(_chosen(options))
-    if not episodes:
-        raise InputError(f"{options.folder}: every episode was left out; record more, or use the option named above")
-    default = LOOK_AHEAD_FRAMES if options.action == "state" else 0
-    frames = default if options.look_ahead is None else options.look_ahead
-    samples = []
-    for episode in alike(episodes, same_image_size=True):
-        actions = look_ahead(episode.states if options.action == "state" else episode.commands, frames)
-        samples.append(Sample(episode, episode.states.astype(np.float32), actions.astype(np.float32)))
-    return samples
-
-
-def _write(options: ExportOptions, samples: list[Sample], root: Path) -> None:
+@contextlib.contextmanager
+def _progress(what: str, total: float) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal. Anywhere else, a line for each tenth."""
     console = Console(stderr=True)
-    with Progress(console=console) as progress:
-        bar = progress.add_task("Exporting", total=sum(len(it.states) for it in samples))
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar, done = progress.add_task(what, total=total), 0.0
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            progress.advance(bar, amount)
+            tenths_before, done = round(10 * done / total), done + amount
+            if not console.is_terminal and round(10 * done / total) > tenths_before:
+                log.info("%s: %.0f%%", what, 100 * done / total)
+
+        yield advance
+
+
+def _existing(options: ExportOptions, held: contextlib.ExitStack) -> Manifest:
+    """What the dataset holds so far. No other export can add to it meanwhile."""
+    out, dataset = options.out, Manifest()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        if not options.append:
+            raise InputError(f"{out}: --out: is in use; name a new folder, or give --append")
+        try:
+            held.enter_context(locked(out, wait=False))
+        except BlockingIOError:
+            raise InputError(f"{out}: --append: another export is adding to it; wait until that has ended") from None
+        dataset = read_manifest(out)
+    settings = {"--format": options.format, "--action": options.action, "--look-ahead": options.look_ahead_frames}
+    dataset.require(settings | {"--pad": options.pad}, out)
+    return dataset
+
+
+def _samples(options: ExportOptions, dataset: Manifest) -> list[Sample]:
+    read = (choosing.read_if_wanted(path, options, dataset) for path in choosing.find_takes(options))
+    episodes = [episode for episode in read if episode]
+    if not episodes:
+        return []
+    episodes = choosing.of_one_kind(episodes, options, dataset)
+    with _progress("Checking the videos", len(episodes)) as advance:
+        for episode in episodes if episodes[0].cameras else ():
+            for camera in episode.cameras:
+                episode.check_video_is_intact(camera)
+            advance(1)
+    return [sample for episode in episodes for sample in choosing.samples_of(episode, options)]
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """Videos and ACT's episodes are large, and are never written again. Some file systems have no links."""
+    with contextlib.suppress(OSError):
+        if source.endswith((".mp4", ".hdf5")):
+            os.link(source, target)
+            return
+    shutil.copy2(source, target)
+
+
+def _write(options: ExportOptions, samples: list[Sample], dataset: Manifest, root: Path) -> None:
+    with _progress("Exporting", sum(len(it.states) for it in samples)) as advance:
         if options.format == "act":
-            done = write_act(root, samples, options.pad)
+            done = write_act(root, samples, len(dataset.takes), options.pad)
         else:
             from twin.export.lerobot import write_lerobot
 
-            done = write_lerobot(root, samples, options.format.removeprefix("lerobot-"))
+            done = write_lerobot(root, samples, dataset, options.format.removeprefix("lerobot-"))
         for frames in done:
-            progress.advance(bar, frames)
+            advance(frames)
+    dataset.takes += [fingerprint(sample.episode.path) for sample in samples]
+    dataset.write(root)
     sync(*root.rglob("*"), root)
 
 
-def export(options: ExportOptions) -> int:
+def _swap(root: Path, out: Path) -> None:
+    """The old dataset goes aside under a name that is plain to see, in case this is killed between the renames."""
+    aside = Path(tempfile.mkdtemp(prefix=f"{out.name}.before-append-", dir=out.parent))
+    try:
+        out.rename(aside)
+        root.rename(out)
+    finally:
+        if out.exists():
+            shutil.rmtree(aside)
+        else:
+            aside.rename(out)
+
+
+def _build(options: ExportOptions, samples: list[Sample], dataset: Manifest, staging: Path) -> None:
     """The dataset is built beside its place, and renamed into it only when it is whole."""
+    root, out = staging / "dataset", options.out.resolve()
+    if dataset.takes:
+        shutil.copytree(out, root, symlinks=True, copy_function=_link_or_copy)
+        _write(options, samples, dataset, root)
+        _swap(root, out)
+    else:
+        root.mkdir()
+        _write(options, samples, dataset, root)
+        root.rename(out)
+
+
+def export(options: ExportOptions) -> int:
+    options.check()
+    if options.format != "act":
+        import_extra("pyarrow", "learn")
     out = options.out.resolve()
-    try:
-        _check(options)
-        samples = _samples(options)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        staging = tempfile.TemporaryDirectory(prefix=f".{out.name}.partial-", dir=out.parent)
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}; name a folder that you can use") from error
-    try:
-        with staging:
-            root = Path(staging.name) / "dataset"
-            root.mkdir()
-            _write(options, samples, root)
-            root.rename(out)
-    except (OSError, RuntimeError) as error:  # h5py raises both.
-        raise RunError(f"{options.out}: {getattr(error, 'strerror', None) or error}; nothing was exported") from error
+    with contextlib.ExitStack() as held:
+        try:
+            dataset = _existing(options, held)
+            samples, before = _samples(options, dataset), len(dataset.takes)
+            if not samples and before:
+                print(f"{options.out} is unchanged: there is no new take to add")
+                return 0
+            if not samples:
+                folders = ", ".join(map(str, options.folders))
+                raise InputError(f"{folders}: every episode was left out; record more, or use an option named above")
+            out.parent.mkdir(parents=True, exist_ok=True)
+            staging = held.enter_context(tempfile.TemporaryDirectory(prefix=f".{out.name}.partial-", dir=out.parent))
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}; name a folder that you can use") from error
+        try:
+            _build(options, samples, dataset, Path(staging))
+        except (OSError, RuntimeError) as error:  # h5py raises both.
+            cause = getattr(error, "strerror", None) or error
+            raise RunError(f"{options.out}: {cause}; nothing was exported") from error
     cameras = ", ".join(samples[0].episode.cameras) or "no cameras"
-    episodes = f"{len(samples)} episode{'s' * (len(samples) > 1)}"
-    print(f"Wrote {options.out}: {episodes}, {sum(len(it.states) for it in samples)} frames, {cameras}")
+    added = (
+        f"{len(samples)} episode{'s' * (len(samples) > 1)}, {sum(len(it.states) for it in samples)} frames, {cameras}"
+    )
+    print(f"Added to the {before} in {options.out}: {added}" if before else f"Wrote {options.out}: {added}")
     return 0
 
 

@@ -41,7 +41,7 @@ def recover_take(take: Path) -> str:
 
             # The files end at different frames.
             trimmed = take / "trimmed"
-            copy_video(video_path(take, name), trimmed, frames)
+            copy_video(video_path(take, name), trimmed, range(frames))
             folder.sync(trimmed)
             trimmed.replace(video_path(take, name))
         has_reasons = header.attributes[FORMAT_VERSION] >= 2

@@ -17,6 +17,7 @@ from assets.base.errors import RunError
 from twin.cameras.ring import Frame
 from twin.episodes import format as fmt
 from twin.episodes.notes import Notes, notes_path
+from twin.episodes.recorded import file_crc
 from twin.record import folder
 from twin.record.rows import Header, capture_field
 
@@ -163,6 +164,8 @@ def save_episode(take: Path, header: Header, frames: int, ending: Ending) -> Sav
         for arm, arm_attributes in header.arms.items():
             file[header.group(arm)].attrs.update(arm_attributes)
         notes = _count_faults(file, header)
+        for name in header.cameras:
+            file[fmt.CAMERAS][name].attrs[fmt.VIDEO_CRC] = file_crc(video_path(take, name))
     if (reason := ending.attributes.get(fmt.END_REASON)) and fmt.EndReason(reason).spoils:
         notes.append(f"ended by {fmt.EndReason(reason).words}, so exports leave it out")
     episode = folder.publish(take, ending.discarded)

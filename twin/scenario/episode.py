@@ -48,7 +48,7 @@ def _text(node: Any, attribute: str, default: str) -> str:
 
 def _arm_group(file: h5py.File, arm: str, where: str) -> h5py.Group:
     """Of one of our own episodes."""
-    lookup.check_version(file, where)
+    lookup.require_version(file.attrs[fmt.FORMAT_VERSION], where)
     name = fmt.arm_group(lookup.texts(file, fmt.ARMS), arm)
     if name != "/" and not isinstance(file.get(name, getlink=True), h5py.HardLink):
         raise InputError(f"{where}: {arm}: missing; an episode of two arms needs this group")

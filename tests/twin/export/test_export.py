@@ -42,6 +42,11 @@ def states(numbers):
     return np.array([[*joints_rad(number), 0.04] for number in numbers], np.float32)
 
 
+def actions(numbers):
+    """The gripper's is its command."""
+    return np.array([[*joints_rad(number), 0.02] for number in numbers], np.float32)
+
+
 def later(numbers, frames):
     return [min(number + frames, numbers[-1]) for number in numbers]
 
@@ -75,7 +80,7 @@ def test_lerobot_gets_states_later_states_and_the_very_same_video(name, version)
     assert [set(tasks) for tasks in column("task_index")] == [{0}, {0}, {1}]
     for index, numbers in enumerate(NUMBERS):
         np.testing.assert_array_equal(column("observation.state")[index], states(numbers))
-        np.testing.assert_array_equal(column("action")[index], states(later(numbers, 10)))
+        np.testing.assert_array_equal(column("action")[index], actions(later(numbers, 10)))
         for camera in CAMERAS:
             place = {"chunk_index": 0, "episode_chunk": 0, "file_index": index, "episode_index": index}
             path = OUT / info["video_path"].format(video_key=f"observation.images.{camera}", **place)
@@ -111,14 +116,14 @@ def test_act_gets_decoded_images(pad):
             assert file.attrs["sim"]
             assert file["action"].dtype == file["observations/qvel"].dtype == np.float32
             np.testing.assert_array_equal(file["observations/qpos"], states(numbers))
-            np.testing.assert_array_equal(file["action"], states(later(numbers, 10)))
+            np.testing.assert_array_equal(file["action"], actions(later(numbers, 10)))
             np.testing.assert_allclose(file["observations/qvel"][: len(recorded), :7], 0.03, atol=1e-4)
             assert [image_number(rgb) - WRIST_OFFSET for rgb in file["observations/images/cam_wrist"]] == numbers
 
 
 def test_the_look_ahead_is_an_option():
     export("--look-ahead", "3")
-    np.testing.assert_array_equal(column("action")[1], states(later(NUMBERS[1], 3)))
+    np.testing.assert_array_equal(column("action")[1], actions(later(NUMBERS[1], 3)))
 
 
 def test_the_sent_command_is_an_option():

@@ -7,7 +7,7 @@ import numpy as np
 
 from assets.base.schema import Array
 from assets.rig import ArmConfig
-from assets.settings.policy import PolicySettings
+from assets.settings.policy import PolicySettings, default_close_m
 from envs.model.joint_limits import joint_limits
 from envs.safety.limits import JointLimiter
 
@@ -93,7 +93,7 @@ class GripperSwitch:
     """Makes open or closed out of a width, and asks for nothing until the policy wants a change."""
 
     def __init__(self, settings: PolicySettings, stroke_m: float, width_m: float) -> None:
-        self._close_m = settings.gripper_close_m or min(0.04, 0.8 * stroke_m)
+        self._close_m = settings.gripper_close_m or default_close_m(stroke_m)
         # A narrow tool must still be able to reach the width that opens it.
         self._open_m = self._close_m + min(settings.gripper_hysteresis_m, abs(stroke_m - self._close_m) / 2)
         self._closed, self._found_m = width_m < self._close_m, width_m

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from assets.base.errors import InputError, suggest
+from assets.base.errors import InputError
 from assets.base.schema import Array
 from assets.rig import Rig
 from hw.openpi import Message, PolicyError
+from twin.episodes.joint_order import joint_indices
 
 Rgb = NDArray[np.uint8]
 MAX_ROWS = 1000
@@ -25,18 +26,6 @@ def fit_square(rgb: Rgb, size_px: int) -> Rgb:
     scaled = Image.fromarray(rgb).resize((width, height), Image.Resampling.BILINEAR)
     square[top : top + height, left : left + width] = np.asarray(scaled)
     return square
-
-
-def _joint_indices(rig: Rig, joints: Sequence[str]) -> list[int]:
-    where = f"{rig.source}: policy.joint_order"
-    indices = []
-    for entry in joints if rig.policy.joint_order is None else rig.policy.joint_order:
-        if isinstance(entry, str) and entry not in joints:
-            raise InputError(f"{where}: no joint '{entry}'; {suggest(entry, joints)}")
-        indices.append(joints.index(entry) if isinstance(entry, str) else entry - 1)
-    if sorted(indices) != list(range(len(joints))):
-        raise InputError(f"{where}: give each of the {len(joints)} joints once, by name or by its number from 1")
-    return indices
 
 
 def _get(message: Message, key: Sequence[str]) -> Any:
@@ -68,7 +57,8 @@ class Messages:
         self._order: list[int] = []
         self.joint_names: list[str] = []  # In the policy's order.
         for joints in joints_of_arms:
-            indices = _joint_indices(rig, joints)
+            order = joints if settings.joint_order is None else settings.joint_order
+            indices = joint_indices(order, joints, f"{rig.source}: policy.joint_order")
             self._order += [len(self._order) + index for index in (*indices, len(joints))]
             self.joint_names += [joints[index] for index in indices]
         keys = [settings.state_key, settings.prompt_key, *settings.image_keys.values()]

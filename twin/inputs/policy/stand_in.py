@@ -14,7 +14,8 @@ from assets.base.errors import InputError
 from assets.base.schema import Array
 from assets.rig import Rig
 from hw.openpi import Message
-from twin.episodes.recorded import GRIPPER_NAME, Episode, alike, column_names, list_episodes, look_ahead, read_episode
+from twin.episodes.learning import Standard, actions, working_rows
+from twin.episodes.recorded import GRIPPER_NAME, Episode, alike, column_names, list_episodes, read_episode
 from twin.inputs.policy.messages import Messages, fit_square
 from twin.inputs.policy.nearest import SIZE_PX, NearestNeighbours, colour_blobs
 
@@ -24,12 +25,12 @@ _log = logging.getLogger("twin")
 def _demonstrations(folder: Path) -> list[Episode]:
     episodes = []
     for episode in map(read_episode, list_episodes(folder)):
-        if episode.success is False:
-            _log.warning("Left out %s: it failed its task", episode.path.name)
+        if objection := Standard().objection(episode.facts):
+            _log.warning("Left out %s: %s", episode.path.name, objection.why)
         else:
             episodes.append(episode)
     if not episodes:
-        raise InputError(f"{folder}: every episode failed its task; record some that succeed")
+        raise InputError(f"{folder}: every episode was left out; record some that succeed")
     return alike(episodes, same_image_size=False)
 
 
@@ -54,11 +55,11 @@ class StandIn:
         with ThreadPoolExecutor(os.cpu_count()) as pool:  # Decoding releases the interpreter's lock.
             read = pool.map(self._features, episodes)
             features = list(track(read, "Reading episodes", len(episodes), console=console, transient=True))
+        wanted = [actions(it, working_rows(it.facts.engaged), "state", rig.policy.look_ahead_frames) for it in episodes]
         widths = [name.endswith(GRIPPER_NAME) for name in names]
 
         def index(chosen: Sequence[int]) -> NearestNeighbours:
-            actions = [look_ahead(episodes[i].states, rig.policy.look_ahead_frames) for i in chosen]
-            return NearestNeighbours(widths, [features[i] for i in chosen], actions, horizon)
+            return NearestNeighbours(widths, [features[i] for i in chosen], [wanted[i] for i in chosen], horizon)
 
         tasks: dict[str, list[int]] = {}
         for number, episode in enumerate(episodes):
@@ -71,7 +72,7 @@ class StandIn:
         for camera in self._cameras:
             frames = episode.frames(camera, None if square_px else SIZE_PX)
             columns.append(np.array([colour_blobs(fit_square(rgb, square_px) if square_px else rgb) for rgb in frames]))
-        return np.hstack(columns)
+        return np.hstack(columns)[working_rows(episode.facts.engaged)]
 
     def infer(self, request: Message) -> Message:
         state, images, prompt = self._messages.read_request(request, self._cameras)

@@ -40,6 +40,7 @@ def test_it_serves_the_look_ahead_actions_in_the_rigs_joint_order(serve):
         assert client.metadata["joint_names"] == [f"joint_{number}" for number in ORDER]
         actions = client.infer({"observation/state": request(5)["observation/state"][order]}, 10)["actions"]
         expected = [request(min(number, 29))["observation/state"][order] for number in range(15, 45)]
+        expected = np.subtract(expected, [0] * 7 + [0.02])  # The gripper was told to close further than it did.
         np.testing.assert_allclose(actions, expected, atol=1e-5)
         with pytest.raises(PolicyError, match="no 'observation/state'"):
             client.infer({"state": np.zeros(8)}, 10)
