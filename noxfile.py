@@ -74,6 +74,13 @@ def safety(session: nox.Session) -> None:
     _module(session, "dev", "tests.mutation")
 
 
+@nox.session
+def fuzz(session: nox.Session) -> None:
+    """Ten minutes of guided fuzzing for each of our parsers, or for those that are named."""
+    session.install("atheris==3.0.0")
+    _module(session, "dev", "tests.fuzz")
+
+
 @nox.session(reuse_venv=False)
 @nox.parametrize("source", ["wheel", "git"], ids=["wheel", "git"])
 def installs(session: nox.Session, source: str) -> None:

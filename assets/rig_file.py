@@ -13,6 +13,7 @@ from assets.base.yaml_file import read_yaml, validate
 from assets.flange import as_variant
 from assets.mount import Mount
 from assets.rig import ArmConfig, Collisions, Rig
+from assets.rig_units import check_units
 from assets.robot import Robot, RobotSource
 from assets.servo import SERVO_PRESETS, Servo
 
@@ -174,6 +175,7 @@ def load_rig(
     data = _overlay(_overlay(inherited, user, Path(name).parent, name), overrides or {}, Path(), name)
     _adopt_urdfs(data, inherited, _merge(user, overrides or {}), name)
     rig = validate(Rig, data, name)
+    check_units(rig.model_dump(), name)
     rig._source, rig._stated = name, frozenset({*_fields(user), *_fields(overrides)})
     for side, arm in rig.arms.items():
         if (np.subtract(*joint_range_deg(arm)) >= 0).any():

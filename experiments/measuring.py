@@ -16,7 +16,7 @@ import numpy as np
 
 from assets.base.errors import RunError
 from assets.base.schema import Array
-from twin.scenario.pose_csv import COLUMNS
+from twin.scenario.files.names import POSE_COLUMNS
 
 MAX_LATE_SHARE = 0.001
 LAP_S = 4.0
@@ -91,7 +91,7 @@ def write_laps(path: Path, poses: Array, seconds: float) -> Path:
     """A pose CSV at 30 Hz that goes through these poses over and over."""
     rows = np.arange(round(seconds * 30) + 1)
     table = np.column_stack([rows / 30, poses[rows % len(poses)]])
-    np.savetxt(path, table, "%.6f", ",", header=",".join(COLUMNS), comments="")
+    np.savetxt(path, table, "%.6f", ",", header=",".join(POSE_COLUMNS), comments="")
     return path
 
 

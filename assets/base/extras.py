@@ -16,6 +16,7 @@ EXTRAS = {
     "gello": ("dynamixel_sdk",),
     "view": ("viser", "mjviser"),
     "learn": ("av", "pyarrow", "websockets", "msgpack"),
+    "ros": ("rosbags",),
     "fr3": ("franky", "franky_sim"),
 }
 

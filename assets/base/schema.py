@@ -1,6 +1,7 @@
 """Field types and the base class of everything that users write in YAML."""
 
 import math
+from collections.abc import Collection, Iterable
 from typing import Annotated, Any
 
 import numpy as np
@@ -19,6 +20,13 @@ def read_only(values: Array) -> Array:
     return values
 
 
+def refuse_unknown_keys(keys: Iterable[Any], known: Collection[str]) -> None:
+    for key in keys:
+        if key not in known:
+            context = {"key": str(key), "remedy": suggest(key, known)}
+            raise PydanticCustomError("unknown_key", "unknown key; {remedy}", context)
+
+
 class Section(BaseModel):
     """A frozen mapping of finite values that refuses unknown keys."""
 
@@ -27,10 +35,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                context = {"key": str(key), "remedy": suggest(key, cls.model_fields)}
-                raise PydanticCustomError("unknown_key", "unknown key; {remedy}", context)
+        refuse_unknown_keys(data if isinstance(data, dict) else (), cls.model_fields)
         return data
 
 

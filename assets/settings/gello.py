@@ -1,11 +1,11 @@
 """A GELLO leader arm."""
 
-import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from assets.base.schema import NonNegative, Number, Positive, Section
+from assets.base.units import offsets_in_radians
 
 # The XL330's rates, without 9600: there one sample takes longer than the input timeout.
 Baud = Literal[57_600, 115_200, 1_000_000, 2_000_000, 3_000_000, 4_000_000]
@@ -53,7 +53,6 @@ class GelloSettings(Section):
     def _calibrated(self) -> Self:
         if self.robot is not None and (self.offsets_deg is None or self.signs is None):
             raise ValueError("names a robot without offsets_deg and signs; run twin.calibrate gello")
-        # Other GELLO software keeps its offsets in radians, as multiples of pi/2.
-        if self.offsets_deg and 1.5 < max(map(abs, self.offsets_deg)) < 2 * math.pi + 0.01:
-            raise ValueError("offsets_deg looks like radians; write degrees")
+        if offsets_in_radians(self.offsets_deg or ()):
+            raise ValueError("offsets_deg looks like radians; write whole degrees")
         return self

@@ -44,6 +44,8 @@ class PolicySettings(Section):
     chase_row: Row = 10
     chase_dynamics: Annotated[Positive, Field(le=1)] = 0.1
 
+    # The policy's gripper, in states and actions: a width, 0 closed to 1 open, or openpi's 0 open to 1 closed.
+    gripper_unit: Literal["m", "opening", "closure"] = "m"
     # Unset: 0.04, or four fifths of the stroke of a tool that is narrower than 0.05.
     gripper_close_m: Annotated[Positive, Field(le=0.5)] | None = None
     gripper_hysteresis_m: Annotated[NonNegative, Field(le=0.1)] = 0.01

@@ -1,5 +1,6 @@
 """A tool in MuJoCo: its body, two working jaws, and the shapes that collision checks keep clear."""
 
+import math
 from typing import Any
 
 import mujoco
@@ -35,6 +36,17 @@ def _in_tcp_frame(tool: Tool, point_in_flange_m: Any) -> Any:
     return point_m
 
 
+def _is_bare(tool: Tool) -> bool:
+    """A TCP at the flange leaves no room for jaws."""
+    return math.hypot(*tool.tcp[:3]) <= PALM_DEPTH_M
+
+
+def _fitted(tool: Tool) -> Tool:
+    """With jaws that are short enough not to reach back into the wrist."""
+    room_m = max(math.hypot(*tool.tcp[:3]) - PALM_DEPTH_M, 1e-3)
+    return tool.model_copy(update={"jaw_length_m": min(tool.jaw_length_m, room_m)})
+
+
 def _housing_m(tool: Tool, short_by_m: float) -> list[float]:
     """From the flange to the palm, or to a point that much short of it."""
     flange_m = _in_tcp_frame(tool, (0, 0, 0))
@@ -47,6 +59,10 @@ def _housing_m(tool: Tool, short_by_m: float) -> list[float]:
 
 def add_tool_envelope(body: Any, tool: Tool, prefix: str) -> tuple[Any, Any]:
     """A capsule around the housing, and a box around the palm and everywhere that the jaws can be."""
+    if _is_bare(tool):  # The last link's own shape covers the flange.
+        speck = {"pos": _in_tcp_frame(tool, (0, 0, 0)), "size": (1e-3,) * 3}
+        return body.add_geom(name=f"{prefix}tool", **speck), body.add_geom(name=f"{prefix}jaws", type=_BOX, **speck)
+    tool = _fitted(tool)
     housing = body.add_geom(name=f"{prefix}tool", type=_CAPSULE, fromto=_housing_m(tool, 0), size=(tool.radius_m, 0, 0))
     back_m = tool.jaw_length_m + PALM_DEPTH_M
     jaws = body.add_geom(
@@ -63,6 +79,7 @@ def add_working_tool(spec: Any, body: Any, tool: Tool, prefix: str) -> list[str]
 
     Returns the names of the bodies that it added.
     """
+    tool = _fitted(tool)
     dark, light = (0.16, 0.17, 0.19, 1), (0.75, 0.77, 0.8, 1)
     radius = (tool.radius_m, 0, 0)
     housing = _housing_m(tool, 0)
@@ -93,6 +110,9 @@ def add_working_tool(spec: Any, body: Any, tool: Tool, prefix: str) -> list[str]
             friction=(1.5, 0.02, 0.001),
             condim=4,
         )
+    if _is_bare(tool):  # The jaws stay as joints, so that every arm has a gripper's state, but touch and show nothing.
+        for geom in body.find_all("geom"):
+            geom.contype, geom.conaffinity, geom.group = 0, 0, 3
     spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=names[0], name2=names[1], data=(0, 1, *[0] * 10))
     actuator = spec.add_actuator(name=f"{prefix}jaws", target=names[0], trntype=mujoco.mjtTrn.mjTRN_JOINT)
     actuator.set_to_position(kp=8000, kv=200)

@@ -65,7 +65,11 @@ def load_trial(name: str, rig: Rig, arm: str, frame: str = "base", declared_real
     motion, path = scenario.motion, scenario.motion_path or Path()
     if len(motion.times_s) < 2:
         raise InputError(f"{scenario.path}: holds a single pose; give a motion of at least two samples")
-    episode = read_stretch(path, rig, arm, frame) if path.suffix.lower() in (".hdf5", ".h5") else None
+    episode = (
+        read_stretch(path, rig, arm, frame)
+        if path.suffix.lower() in (".hdf5", ".h5") and not scenario.reading
+        else None
+    )
     in_file = motion.source if motion.source in ("scripted", "policy", "replay") else "unknown"
     if episode and motion.source == "teleoperation":
         in_file = "real" if episode.backend not in ("", "sim") else "simulated"

@@ -6,12 +6,13 @@ from typing import Literal
 
 from assets.rig import ArmChoice, Backend
 from assets.servo import ServoName
+from twin.scenario.read_options import ReadOptions
 
 Frame = Literal["base", "world", "first"]
 
 
 @dataclass(frozen=True)
-class RunOptions:
+class RunOptions(ReadOptions):
     """Drive one or two arms, simulated or real, from a scenario, an operator or a policy."""
 
     backend: Backend = "sim"
@@ -22,7 +23,7 @@ class RunOptions:
     """Where targets come from: scenario, xr, webxr, keyboard, gello, policy, gizmo, picker, or your own as
     module:name. Unset: a scenario in simulation, xr on hardware."""
     scenario: str | None = None
-    """A scenario YAML, pose CSV or episode, or the name of a bundled scenario."""
+    """A scenario YAML, a motion file (a table, an episode, a dataset or a ROS bag), or a bundled scenario's name."""
     frame: Frame = "base"
     """The frame of the motion's poses: the arm's base, the rig's world, or fixed by an episode's first sample."""
     solver: str | None = None

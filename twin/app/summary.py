@@ -69,9 +69,9 @@ class Summary:
             limited = ", ".join(f"{cause} ({count})" for cause, count in list(arm.limited_cycles.items())[:3])
             lines += [
                 f"{name} arm",
-                f"  error    {arm.position_rmse_mm:.2f} mm / {arm.orientation_rmse_deg:.2f}° RMS, "
-                f"{arm.position_max_mm:.2f} mm / {arm.orientation_max_deg:.2f}° worst, "
-                f"{arm.position_final_mm:.2f} mm / {arm.orientation_final_deg:.2f}° at the end",
+                f"  error    {arm.position_rmse_mm:.2f} mm / {arm.orientation_rmse_deg:.2f} deg RMS, "
+                f"{arm.position_max_mm:.2f} mm / {arm.orientation_max_deg:.2f} deg worst, "
+                f"{arm.position_final_mm:.2f} mm / {arm.orientation_final_deg:.2f} deg at the end",
                 f"  limits   {arm.peak_speed_share:.0%} of joint speed, {arm.peak_acceleration_share:.0%} of "
                 f"acceleration; cycles held back: {limited or 'none'}",
                 f"  solve    {arm.solve_median_ms:.2f} ms median, {arm.solve_p99_ms:.2f} ms p99, "

@@ -9,9 +9,9 @@ from typing import Any
 from assets.base.errors import InputError, RunError
 from assets.base.schema import Array
 from twin.control.cycle import Cycle, Observer
-from twin.scenario.pose_csv import COLUMNS
+from twin.scenario.files.names import POSE_COLUMNS
 
-_POSE = COLUMNS[1:]
+_POSE = POSE_COLUMNS[1:]
 _FLUSH_CYCLES = 45
 
 

@@ -94,7 +94,9 @@ def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
 
 def load_scenarios(options: RunOptions, rig: Rig) -> dict[str, Scenario]:
     arms = rig.select(options.arm) if options.input == "scenario" else {}
-    found = {arm: load_scenario(options.scenario or rig.demo, rig, arm, options.frame) for arm in arms}
+    found = {arm: load_scenario(options.scenario or rig.demo, rig, arm, options.frame, options) for arm in arms}
+    if not found:
+        options.refuse_unused(f"--input {options.input}")
     for scenario in found.values():
         if idle := sorted(scenario.addressed - set(arms)):
             raise InputError(

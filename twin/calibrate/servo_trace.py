@@ -10,8 +10,8 @@ import numpy as np
 
 from assets.base.errors import InputError
 from twin.calibrate.servo_fit import Recording
+from twin.scenario.files.text import opened_text
 from twin.scenario.motion import MAX_DURATION_S
-from twin.scenario.pose_csv import opened_csv
 
 MAX_BYTES = 2_000_000_000  # Four hours of two arms.
 
@@ -47,7 +47,7 @@ def _values(path: Path, rows: Iterator[list[str]], arm: str, count: int) -> "arr
 
 
 def read_trace(path: Path, arm: str, count: int) -> Recording:
-    with opened_csv(path, MAX_BYTES) as file:
+    with opened_text(path, MAX_BYTES) as file:
         table = np.array(_values(path, csv.reader(file), arm, count)).reshape(-1, 2 * count + 3)
     times_s, sent = table[:, 0], table[:, -1] > 0
     if not sent.any():

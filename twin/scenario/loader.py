@@ -1,40 +1,55 @@
-"""Loads a scenario for one arm: a YAML file, a pose CSV, an episode, or a bundled name."""
+"""Loads a scenario for one arm: a YAML file, a motion file, an episode, or a bundled name."""
 
-from dataclasses import dataclass, replace
+import logging
+import os
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 import scenarios
 from assets.base.errors import InputError, suggest
 from assets.base.poses import inverse, pose_error, transform
-from assets.base.schema import Array, Number, Section
+from assets.base.schema import Array, Number, Section, refuse_unknown_keys
 from assets.base.yaml_file import read_yaml, validate
 from assets.rig import ArmConfig, Rig
-from assets.rig_file import check_start
+from assets.rig_file import START_TOLERANCE_DEG, check_start
+from assets.rig_units import check_units
 from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
 from envs.safety.collisions import CollisionModel
+from twin.scenario.files.kinds import is_bag, is_dataset, is_pose_episode, read_motion_file
+from twin.scenario.files.to_motion import Reading
 from twin.scenario.motion import MAX_DURATION_S, Motion
-from twin.scenario.pose_csv import read_pose_csv
+from twin.scenario.read_options import ReadOptions
 from twin.scenario.script import Cue, Step, play_for_arm
 
 BUNDLED = Path(scenarios.__file__).parent
 START_ATTEMPTS = 60
+AS_IT_SAYS = ReadOptions()
 
 
 class ScenarioFile(Section):
     start_deg: tuple[Number, ...] | None = None
     motion: Path | None = None
     frame: Literal["base", "world"] | None = None  # Of its steps or its motion. Unset: that of --frame.
+    read: ReadOptions = AS_IT_SAYS
     steps: Annotated[tuple[Step, ...], Field(min_length=1)] | None = None
+
+    @field_validator("read", mode="before")
+    @classmethod
+    def _known_options(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise ValueError("needs 'key: value' lines under it, such as 'rate_hz: 30'")
+        refuse_unknown_keys(data, [field.name for field in fields(ReadOptions)])
+        return data
 
     @model_validator(mode="after")
     def _one_motion(self) -> Self:
         if (self.motion is None) == (self.steps is None):
-            raise ValueError("needs either 'motion' (a pose CSV or an episode) or 'steps'; give one of them")
+            raise ValueError("needs either 'motion' (a motion file) or 'steps'; give one of them")
         if self.steps and self.steps[-1].needs_time_after:
             raise ValueError("steps: the last takes no time, so it would do nothing; add a hold after it")
         if sum(step.seconds for step in self.steps or ()) > MAX_DURATION_S:
@@ -51,6 +66,7 @@ class Scenario:
     motion_path: Path | None = None
     any_start: bool = False  # It names no joints, so `start_rad` is only one way to reach its first pose.
     addressed: frozenset[str] = frozenset()  # The arms that have steps of their own.
+    reading: str = ""  # How another program's motion file was read. Empty for steps and for episodes with poses.
 
     def start_near(self, config: ArmConfig, joints_rad: Array) -> Array:
         """The start for an arm that is at these joints."""
@@ -65,7 +81,9 @@ def bundled_scenarios() -> dict[str, Path]:
 
 def find_scenario(name_or_path: str | Path) -> Path:
     path, bundled = Path(name_or_path), bundled_scenarios()
-    if path.is_file():
+    if path.name == "metadata.yaml" and [*path.parent.glob("*.db3*"), *path.parent.glob("*.mcap*")]:
+        return path.parent
+    if path.is_file() or (path.is_dir() and (is_bag(path) or is_dataset(path))):
         return path
     # Also as `scenarios/demo.yaml`, which is where it lies in the project's folder.
     if str(path) in (path.stem, f"{path.stem}.yaml", f"scenarios/{path.stem}.yaml") and path.stem in bundled:
@@ -73,17 +91,20 @@ def find_scenario(name_or_path: str | Path) -> Path:
     raise InputError(f"{path}: no such file or bundled scenario; check the path, or {suggest(path.stem, bundled)}")
 
 
-def _read_motion(path: Path, rig: Rig, arm: str, frame: str) -> Motion:
-    if path.suffix.lower() in (".hdf5", ".h5"):
+def _read_motion(path: Path, rig: Rig, arm: str, frame: str, read: ReadOptions) -> Reading:
+    if is_pose_episode(path):
         from twin.scenario.episode import read_stretch
 
-        return read_stretch(path, rig, arm, frame).motion
-    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
-        raise InputError(f"{path}: not a scenario; give a .yaml, a pose .csv (save a workbook as CSV) or an .hdf5")
+        read.refuse_unused(path)
+        return Reading(read_stretch(path, rig, arm, frame).motion.resampled(rig.rate_hz), "")
+    motion, told = read_motion_file(path, rig, arm, read)
+    if motion.joints_rad is not None and frame != "base":
+        raise InputError(f"{path}: holds joints, which have no frame; leave out --frame")
     if frame == "first":
         raise InputError(f"{path}: --frame first needs an episode's recorded joints; use base or world")
-    motion = read_pose_csv(path)
-    return replace(motion, poses=transform(inverse(rig.arm(arm).mount), motion.poses)) if frame == "world" else motion
+    if frame == "world":
+        motion = replace(motion, poses=transform(inverse(rig.arm(arm).mount), motion.poses))
+    return Reading(motion, told)
 
 
 def solve_start(path: Path, pose: Array, rig: Rig, arm: str) -> Array:
@@ -105,24 +126,29 @@ def solve_start(path: Path, pose: Array, rig: Rig, arm: str) -> Array:
                 break
     if not found:
         raise InputError(
-            f"{path}: first pose: the {arm} arm cannot reach it without a collision; "
+            f"{path}: first pose: the {arm} arm cannot reach it, at {pose[:3].round(3).tolist()} m from its base, "
+            "without a collision; "
             "check the units, the tool and --frame, or give start_deg in a scenario YAML"
         )
     return max(found, key=lambda each: each[0])[1]
 
 
-def load_scenario(name_or_path: str | Path, rig: Rig, arm: str, frame: str = "base") -> Scenario:
+def load_scenario(
+    name_or_path: str | Path, rig: Rig, arm: str, frame: str = "base", read: ReadOptions = AS_IT_SAYS
+) -> Scenario:
     path, config = find_scenario(name_or_path), rig.arm(arm)
     is_yaml = path.suffix.lower() in (".yaml", ".yml")
     file = validate(ScenarioFile, read_yaml(path), path) if is_yaml else ScenarioFile(motion=Path(path.name))
-    start_rad = None
     if file.frame and frame not in ("base", file.frame):
         raise InputError(f"{path}: frame: is {file.frame}; leave out --frame")
     frame = file.frame or frame
+    check_units(file.model_dump(), path)
+    start_rad, read = None, read.over(file.read)
     if file.start_deg is not None:
         check_start(config, file.start_deg, f"{path}: start_deg")
         start_rad = np.radians(file.start_deg)
     if file.motion is None:
+        read.refuse_unused(path)
         if frame == "first":
             raise InputError(f"{path}: --frame first needs an episode's recorded joints; use base or world")
         start_rad = config.start_rad if start_rad is None else start_rad
@@ -131,11 +157,19 @@ def load_scenario(name_or_path: str | Path, rig: Rig, arm: str, frame: str = "ba
         addressed = frozenset(side for step in steps for side in step.sides)
         return Scenario(path, motion, start_rad, tuple(cues), addressed=addressed)
     motion_path = path.parent / file.motion
-    if not motion_path.is_file():
+    if not os.path.exists(motion_path):  # noqa: PTH110  Path.exists raises for a name that is too long.
         raise InputError(f"{path}: motion: no file {motion_path}; give its path relative to the scenario")
-    motion = _read_motion(motion_path, rig, arm, frame).resampled(rig.rate_hz)
+    motion, told = _read_motion(motion_path, rig, arm, frame, read)
+    if motion.joints_rad is not None and start_rad is not None:
+        gap_deg = np.degrees(np.abs(motion.joints_rad[0] - start_rad).max())
+        if gap_deg > START_TOLERANCE_DEG:
+            raise InputError(
+                f"{path}: start_deg: is {gap_deg:.0f} degrees from the motion's first joints; leave it out"
+            )
     start_rad = motion.start_rad if start_rad is None else start_rad
+    any_start = start_rad is None
     if start_rad is None:
         start_rad = solve_start(path, motion.poses[0], rig, arm)
-        return Scenario(path, motion, start_rad, motion_path=motion_path, any_start=True)
-    return Scenario(path, motion, start_rad, motion_path=motion_path)
+    if told:
+        logging.getLogger("twin").info("Read %s for the %s arm as %s", motion_path, arm, told)
+    return Scenario(path, motion, start_rad, motion_path=motion_path, any_start=any_start, reading=told)

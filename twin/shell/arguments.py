@@ -22,9 +22,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _help_texts(options: type) -> dict[str, str]:
-    (source,) = ast.parse(inspect.getsource(options)).body
+    sources = [ast.parse(inspect.getsource(each)).body[0] for each in reversed(options.__mro__[:-1])]
     return {
         ast.unparse(field.target): ast.literal_eval(text.value)
+        for source in sources
         for field, text in itertools.pairwise(typing.cast(ast.ClassDef, source).body)
         if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
     }
@@ -46,7 +47,8 @@ def _reading(hint: Any) -> dict[str, Any]:
 def parse(options: type[Value], prog: str, argv: Sequence[str] | None) -> Value:
     parser = _Parser(prog, description=options.__doc__, allow_abbrev=False, argument_default=argparse.SUPPRESS)
     texts, hints = _help_texts(options), typing.get_type_hints(options, include_extras=True)
-    for field in dataclasses.fields(options):  # type: ignore[arg-type]
+    # Options that several commands share are keyword-only, and are listed last.
+    for field in sorted(dataclasses.fields(options), key=lambda each: each.kw_only is True):  # type: ignore[arg-type]
         hint, flag = hints[field.name], "--" + field.name.replace("_", "-")
         hint, flag = typing.get_args(hint) if typing.get_origin(hint) is Annotated else (hint, flag)
         required = field.default is dataclasses.MISSING

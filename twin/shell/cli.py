@@ -1,5 +1,6 @@
 """What every command shares: argument parsing, logging, exit codes and confirmation."""
 
+import io
 import logging
 import os
 import sys
@@ -17,6 +18,8 @@ Main = Callable[[Sequence[str] | None], int]
 
 def command(options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None) -> int:
     """Parse `argv` into the dataclass `options`, call `run`, and give the exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # An ASCII locale has no degree sign.
     # On a terminal, a message first clears the status line.
     logging.basicConfig(format="\x1b[K%(message)s" if sys.stderr.isatty() else "%(message)s")
     logging.getLogger("twin").setLevel(logging.INFO)

@@ -154,7 +154,7 @@ def test_a_run_that_ends_before_any_reply_has_failed():
 def test_actions_pass_the_guard_on_both_arms():
     def infer(request):
         actions = np.tile(request["observation/state"], (600, 1))
-        actions[:, [6, 14]] = 50
+        actions[:, [6, 14]] = 6
         return {"actions": actions}
 
     summary, _ = follow(infer, lambda cycle: "speed" in cycle.limiting, arm="both", catch_up_deg_s=9000)
@@ -162,6 +162,12 @@ def test_actions_pass_the_guard_on_both_arms():
     for arm in summary.arms.values():
         assert 0.9 < arm.peak_speed_share <= 1
         assert arm.peak_acceleration_share <= 1
+
+
+def test_a_policy_that_answers_in_degrees_moves_nothing():
+    summary, log = follow(lambda request: {"actions": np.tile([*np.degrees(START[:7]), 0.08], (600, 1))})
+    assert_one_stop(summary, log, "not degrees")
+    assert not len(log.commands_rad)
 
 
 def test_a_server_that_names_another_joint_order_is_refused():

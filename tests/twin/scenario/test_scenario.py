@@ -70,7 +70,7 @@ def test_a_spreadsheets_csv_reads_like_a_clean_one(text):
         (CLEAN[:-5], "line 3: has 6 cells"),
         (CLEAN.replace(",", ";").replace("0.31", "0,31"), "one decimal mark"),
         (CLEAN.replace("0.566667", "0.5"), "line 3: t: is not after"),
-        (CLEAN.replace("0.566667", "1e9"), "line 3: t: .* seconds"),
+        (CLEAN.replace("0.566667", "1e9"), "t: looks like nanoseconds"),
         (CLEAN.replace("0.31", "310"), "line 3: x,y,z: .* metres"),
         (CLEAN.replace("-1", "0"), "line 3: qx,qy,qz,qw"),
         (CLEAN.replace("0.3,", "3,"), "cannot reach"),

@@ -127,7 +127,7 @@ def open_policy(setup: InputSetup) -> Input:
     for name in rig.policy.image_keys:
         if name not in rings:
             raise InputError(f"{rig.source}: policy.image_keys: no camera '{name}'; {suggest(name, rings)}")
-    messages = Messages(rig, [arm.robot.joints for arm in setup.arms.values()])
+    messages = Messages(rig, list(setup.arms.values()))
     client = PolicyClient(setup.policy, os.environ.get(API_KEY_VARIABLE))
     names = client.metadata.get("joint_names", messages.joint_names)
     if not isinstance(names, list) or list(map(str, names)) != messages.joint_names:

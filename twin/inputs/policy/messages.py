@@ -9,9 +9,10 @@ from PIL import Image
 
 from assets.base.errors import InputError
 from assets.base.schema import Array
-from assets.rig import Rig
+from assets.rig import ArmConfig, Rig
 from hw.openpi import Message, PolicyError
 from twin.episodes.joint_order import joint_indices
+from twin.inputs.policy.units import Units
 
 Rgb = NDArray[np.uint8]
 MAX_ROWS = 1000
@@ -52,11 +53,12 @@ def _numbers(value: Any, what: str) -> Array:
 class Messages:
     """Builds and reads both ends' messages. Our side of a state is each arm's joints in order, then its width."""
 
-    def __init__(self, rig: Rig, joints_of_arms: Sequence[Sequence[str]]) -> None:
+    def __init__(self, rig: Rig, arms: Sequence[ArmConfig]) -> None:
         self._settings = settings = rig.policy
         self._order: list[int] = []
         self.joint_names: list[str] = []  # In the policy's order.
-        for joints in joints_of_arms:
+        self._units = Units(settings, arms)
+        for joints in (arm.robot.joints for arm in arms):
             order = joints if settings.joint_order is None else settings.joint_order
             indices = joint_indices(order, joints, f"{rig.source}: policy.joint_order")
             self._order += [len(self._order) + index for index in (*indices, len(joints))]
@@ -69,7 +71,7 @@ class Messages:
     def request(self, state: Array, images: Mapping[str, Rgb], prompt: str) -> Message:
         settings = self._settings
         values: dict[tuple[str, ...], Any] = {
-            settings.state_key: state[self._order].astype(np.float32),
+            settings.state_key: self._units.theirs(state)[self._order].astype(np.float32),
             settings.prompt_key: prompt,
         }
         for camera, key in settings.image_keys.items():
@@ -96,10 +98,10 @@ class Messages:
                 raise PolicyError(f"the image of {camera} must be uint8 RGB, laid out as {settings.image_layout}")
             images[camera] = rgb.transpose(1, 2, 0) if settings.image_layout == "chw" else rgb
         prompt = _get(request, settings.prompt_key) if settings.prompt_key[0] in request else ""
-        return state[np.argsort(self._order)], images, str(prompt)
+        return self._units.ours(state[np.argsort(self._order)]), images, str(prompt)
 
     def reply(self, rows: Array) -> Message:
-        return {self._settings.actions_key: rows[:, self._order].astype(np.float32)}
+        return {self._settings.actions_key: self._units.theirs(rows)[:, self._order].astype(np.float32)}
 
     def read_reply(self, reply: Message) -> Array:
         settings = self._settings
@@ -109,4 +111,6 @@ class Messages:
             raise PolicyError(
                 f"the chunk is misshapen: {rows.shape} is not {fewest} to {MAX_ROWS} rows of {len(self._order)} values"
             )
-        return rows[:, np.argsort(self._order)]
+        rows = rows[:, np.argsort(self._order)]
+        self._units.check(rows)
+        return self._units.ours(rows)

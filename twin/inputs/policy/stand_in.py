@@ -48,7 +48,7 @@ class StandIn:
         if not self._cameras:
             _log.warning("These episodes have none of the policy's cameras, so it goes by the arm's state alone")
         episodes = [episode.in_order(names) for episode in episodes]
-        self._messages = Messages(rig, list(joints.values()))
+        self._messages = Messages(rig, [rig.arm(arm) for arm in joints])
         self.metadata = {"policy": "nearest-neighbour", "joint_names": self._messages.joint_names}
 
         console = Console(stderr=True)

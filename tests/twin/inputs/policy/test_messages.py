@@ -6,14 +6,14 @@ from assets.rig_file import load_rig
 from hw.openpi import PolicyError, pack, unpack
 from twin.inputs.policy.messages import Messages
 
-JOINTS = [f"joint_{number}" for number in range(1, 8)]
 ORDER = [1, 3, 6, 7, 2, 4, 5]
-STATE = np.arange(1.0, 9.0)
+STATE = np.arange(1.0, 9.0) / 128
 IMAGES = {name: np.full((48, 64, 3), (shade, 2, 3), np.uint8) for name, shade in (("cam_high", 10), ("cam_wrist", 20))}
 
 
 def messages(arms=1, **settings):
-    return Messages(load_rig("default", {"policy": settings}), [JOINTS] * arms)
+    rig = load_rig("default", {"policy": settings})
+    return Messages(rig, [rig.arm("right")] * arms)
 
 
 def test_the_default_request_has_openpis_keys():
@@ -36,7 +36,7 @@ def test_alohas_nested_channel_first_squares_are_settings():
 
 @pytest.mark.parametrize("order", [ORDER, [f"joint_{number}" for number in ORDER]])
 def test_field_report_19_joints_are_mapped_by_name_both_ways(order):
-    ours, theirs = messages(joint_order=order), [*ORDER, 8]
+    ours, theirs = messages(joint_order=order), [number / 128 for number in (*ORDER, 8)]
     request = ours.request(STATE, IMAGES, "")
     assert request["observation/state"].tolist() == theirs
     assert ours.read_reply({"actions": [theirs]}).tolist() == [STATE.tolist()]
@@ -45,8 +45,8 @@ def test_field_report_19_joints_are_mapped_by_name_both_ways(order):
 
 
 def test_each_of_two_arms_has_that_order():
-    request = messages(arms=2, joint_order=ORDER).request(np.concatenate([STATE, 10 + STATE]), IMAGES, "")
-    assert request["observation/state"].tolist() == [1, 3, 6, 7, 2, 4, 5, 8, 11, 13, 16, 17, 12, 14, 15, 18]
+    request = messages(arms=2, joint_order=ORDER).request(np.concatenate([STATE, 10 / 128 + STATE]), IMAGES, "")
+    assert (128 * request["observation/state"]).tolist() == [1, 3, 6, 7, 2, 4, 5, 8, 11, 13, 16, 17, 12, 14, 15, 18]
 
 
 @pytest.mark.parametrize(
@@ -101,3 +101,27 @@ def test_a_reply_must_hold_the_key_and_the_chased_row():
 def test_a_bad_request_is_refused(change):
     with pytest.raises(PolicyError, match=r"send 8 values|uint8 RGB"):
         messages().read_request(messages().request(STATE, IMAGES, "") | change, ["cam_high"])
+
+
+@pytest.mark.parametrize(("unit", "theirs"), [("m", 0.02), ("opening", 0.25), ("closure", 0.75)])
+def test_the_gripper_is_in_the_policys_unit_both_ways(unit, theirs):
+    ours, state = messages(gripper_unit=unit), np.append(STATE[:7], 0.02)
+    request = ours.request(state, IMAGES, "")
+    assert request["observation/state"][-1] == pytest.approx(theirs)
+    assert ours.read_request(request, [])[0] == pytest.approx(state)
+    assert ours.reply(state[np.newaxis])["actions"][0, -1] == pytest.approx(theirs)
+    assert ours.read_reply({"actions": [[*STATE[:7], theirs]]})[0] == pytest.approx(state)
+
+
+@pytest.mark.parametrize(
+    ("unit", "row", "cause"),
+    [
+        ("m", [0, 25, 0, 80, 0, 75, 0, 0.08], "25 rad at joint_2.*not degrees"),
+        ("m", [*STATE[:7], 1], "policy.gripper_unit"),
+        ("closure", [*STATE[:7], 80], "policy.gripper_unit"),
+        ("opening", [*STATE[:7], -1], "policy.gripper_unit"),
+    ],
+)
+def test_one_row_in_another_unit_refuses_the_whole_chunk(unit, row, cause):
+    with pytest.raises(PolicyError, match=cause):
+        messages(gripper_unit=unit).read_reply({"actions": [STATE, row]})
