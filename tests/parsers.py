@@ -136,7 +136,7 @@ def seeds(name):
         "table": [
             files.text(files.HEADER + ",gripper,arm", TIMES_S, POSES, [1, 1, 0, 0], ["right", "left"] * 2),
             files.text(
-                "Title\nt;x;y;z;roll;pitch;yaw\ns;mm;mm;mm;°;°;°", TIMES_S, 1e3 * POSES[:, :6].round(1), delimiter=";"
+                "Title\nt;x;y;z;roll;pitch;yaw\ns;mm;mm;mm;°;°;°", TIMES_S, 300 * POSES[:, :6].round(1), delimiter=";"
             ),
             files.text("# a comment", TIMES_S, POSES, delimiter=" "),
             files.text("", np.degrees(JOINTS_RAD).round(1)),
