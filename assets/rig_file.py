@@ -97,6 +97,8 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, sourc
         if stated is None:
             # An empty `left:` is easily a slip, and dropping an arm also drops it as an obstacle.
             raise InputError(f"{where}: is empty; give it settings, or write '{name}: absent' if there is no such arm")
+        if isinstance(stated, str) and stated != "absent":
+            raise InputError(f"{where}: is {stated!r:.40}; write 'absent', or 'key: value' lines under it")
         if not isinstance(stated, Mapping):
             continue
         inherited = base.get("arms", {}).get(name, {})

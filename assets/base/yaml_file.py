@@ -1,5 +1,6 @@
 """Reads users' YAML within stated limits, and turns every fault into one line."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,6 +58,9 @@ def read_yaml(path: Path) -> dict[Any, Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"{path}: larger than {MAX_BYTES // 1000} kB; long motions belong in a pose CSV")
+        if pasted := re.search(rb"(?m)^[^#\n]*?:\xc2\xa0", content):
+            line = content.count(b"\n", 0, pasted.end()) + 1
+            raise InputError(f"{path}: line {line}: has a no-break space after a colon; type a plain one")
         _check_size(path, content)
         data = yaml.load(content, _Loader)
     except OSError as error:

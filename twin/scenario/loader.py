@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 
 import scenarios
 from assets.base.errors import InputError, suggest
-from assets.base.poses import inverse, pose_error, transform
+from assets.base.poses import inverse, transform
 from assets.base.schema import Array, Number, Section, refuse_unknown_keys
 from assets.base.yaml_file import read_yaml, validate
 from assets.rig import ArmConfig, Rig
@@ -19,15 +19,14 @@ from assets.rig_file import START_TOLERANCE_DEG, check_start
 from assets.rig_units import check_units
 from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
-from envs.safety.collisions import CollisionModel
 from twin.scenario.files.kinds import is_bag, is_dataset, is_pose_episode, read_motion_file
 from twin.scenario.files.to_motion import Reading
 from twin.scenario.motion import MAX_DURATION_S, Motion
 from twin.scenario.read_options import ReadOptions
 from twin.scenario.script import Cue, Step, play_for_arm
+from twin.scenario.start import solve_start
 
 BUNDLED = Path(scenarios.__file__).parent
-START_ATTEMPTS = 60
 AS_IT_SAYS = ReadOptions()
 
 
@@ -105,32 +104,6 @@ def _read_motion(path: Path, rig: Rig, arm: str, frame: str, read: ReadOptions) 
     if frame == "world":
         motion = replace(motion, poses=transform(inverse(rig.arm(arm).mount), motion.poses))
     return Reading(motion, told)
-
-
-def solve_start(path: Path, pose: Array, rig: Rig, arm: str) -> Array:
-    """Joints that reach `pose` without a collision, as far from limits and singularities as a few tries find."""
-    config = rig.arm(arm)
-    kinematics, limits, collisions = Kinematics(config), joint_limits(config), CollisionModel(rig, [arm])
-    if max(pose_error(kinematics.tcp_pose(config.start_rad), pose)) < 1e-4:
-        return config.start_rad
-    rng, found = np.random.default_rng(0), list[tuple[float, Array]]()
-    for attempt in range(START_ATTEMPTS):
-        seed_rad = config.start_rad + rng.normal(size=len(config.start_deg)) * min(attempt * 0.1, 1.5)
-        joints_rad = kinematics.inverse(pose, seed_rad, limits.lower_rad, limits.upper_rad)
-        if joints_rad is not None and (not rig.collisions.enabled or collisions.is_clear(joints_rad)):
-            room_rad = np.minimum(joints_rad - limits.lower_rad, limits.upper_rad - joints_rad).min()
-            sigma = np.linalg.svd(kinematics.jacobian(joints_rad), compute_uv=False)[-1]
-            distance_rad = float(np.linalg.norm(joints_rad - config.start_rad))
-            found.append((min(room_rad, 0.5) + 4 * min(sigma, 0.1) - 0.05 * distance_rad, joints_rad))
-            if len(found) == 8:
-                break
-    if not found:
-        raise InputError(
-            f"{path}: first pose: the {arm} arm cannot reach it, at {pose[:3].round(3).tolist()} m from its base, "
-            "without a collision; "
-            "check the units, the tool and --frame, or give start_deg in a scenario YAML"
-        )
-    return max(found, key=lambda each: each[0])[1]
 
 
 def load_scenario(

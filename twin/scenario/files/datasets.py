@@ -14,11 +14,17 @@ from twin.scenario.read_options import ReadOptions
 MAX_LOOK_AHEAD_FRAMES = 100
 
 
-def _default_names(values: NDArray[Any], joint_count: int, options: ReadOptions, where: str) -> list[str]:
+def _default_names(
+    values: NDArray[Any], widths: set[int], joint_count: int, options: ReadOptions, where: str
+) -> list[str]:
     """ALOHA's order: each arm's joints and then its gripper, the left arm first."""
     width, one_arm = values.shape[1], [*joint_names(joint_count), "gripper"]
     if options.columns is not None:
         return [f"column {index + 1}" for index in range(width)]
+    # Many datasets hold the tool's pose instead. Its quaternion shows that, or an action of another length.
+    norms = np.linalg.norm(values[:, 3:7].astype(float).clip(-9, 9), axis=1)
+    if len(widths) > 1 or (np.abs(norms - 1) < 1e-3).all():
+        raise InputError(f"{where}: its {width} values per frame have no names, and may not be joints; give --columns")
     if width == len(one_arm):
         return one_arm
     if width == 2 * len(one_arm):
@@ -49,7 +55,8 @@ def frames_to_play(
     """From the `state` and the `action`: what is played, its columns' names, and its values."""
     part = next((name for name in parts if name == options.group), next(iter(parts)))
     values, stated = parts[part], names.get(part, ())
-    chosen = stated if len(stated) == values.shape[1] else _default_names(values, joint_count, options, where)
+    widths = {each.shape[1] for each in parts.values()}
+    chosen = stated if len(stated) == values.shape[1] else _default_names(values, widths, joint_count, options, where)
     alike = len(parts) == 2 and parts["action"].shape == values.shape and names.get("action", ()) == stated
     if alike and options.group not in parts:
         return "the state, with the action's gripper", chosen, _with_commanded_gripper(values, parts["action"], chosen)

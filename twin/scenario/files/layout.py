@@ -42,7 +42,7 @@ def renamed(names: Sequence[str], columns: str | None, where: str) -> list[str]:
     if "=" not in columns:
         if len(entries) != len(names):
             raise InputError(f"{where}: --columns: has {len(entries)} names for {len(names)} columns; write _ to skip")
-        return [old if new == "_" and not column(old).role else new for old, new in zip(names, entries, strict=True)]
+        return entries
     result = list(names)
     for new, _, old in (entry.partition("=") for entry in entries):
         if old.strip() not in names:
@@ -84,7 +84,8 @@ def _candidates(names: Sequence[str], columns: list[Column], count: int, where: 
             lacking.append((len(members), f"{cause}; give the --rig of that robot, or name them with --columns"))
         else:
             absent = [str(key) for key in forms[1 if members.keys() & EULER else 0] if key not in members]
-            lacking.append((len(members), f"no column {', '.join(absent)}; {_REMEDY}"))
+            # With a position, q0 to q3 are a quaternion rather than too few joints.
+            lacking.append((2 * len(members) - 1, f"no column {', '.join(absent)}; {_REMEDY}"))
     if not found:
         nothing = f"no pose or joints among the columns {listed(names)}; {_REMEDY}"
         raise InputError(f"{where}: {max(lacking)[1] if lacking and max(lacking)[0] > 1 else nothing}")

@@ -32,6 +32,7 @@ class Table:
     sparse: bool = False  # NaN means that a row says nothing of that column.
     unread: Sequence[str] = ()  # Parts of the file that are not among the columns.
     source: str = "unknown"
+    span: Callable[[int], float] | None = None  # A quick look at how far a column rises from first row to last.
 
 
 def held(values: NDArray[Any], numbers: Sequence[int] | None = None) -> Callable[[Sequence[int]], Rows]:

@@ -2,12 +2,16 @@
 
 import contextlib
 import csv
+import functools
 import itertools
 import math
 import operator
+import os
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -25,6 +29,7 @@ MAX_BYTES = 300_000_000
 MAX_LINE_CHARS = 10_000
 HEADER_WITHIN_LINES = 100
 _DELIMITERS = ";\t,| "  # Decimal commas stand between semicolons and tabs, so those are tried first.
+_LARGE_BYTES = 1_000_000
 _FEWEST_NUMBERS = 5  # In a row of data, as against a title.
 
 Row = tuple[int, list[str]]  # The line's number, and its cells.
@@ -63,7 +68,7 @@ def checked_head(path: Path) -> list[str]:
 def _number(cell: str) -> float:
     """NaN if it is none."""
     try:
-        return float(cell.replace(",", ".").replace("−", "-").replace("_", "?"))
+        return float(unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-").replace("_", "?"))
     except ValueError:
         return math.nan
 
@@ -121,7 +126,8 @@ def _find_shape(head: list[str], path: Path) -> _Shape:
     if data == len(head):
         if known < 3:
             raise InputError(
-                f"{path}: no header and no row of numbers in its first {HEADER_WITHIN_LINES} lines; give a table with "
+                f"{path}: no header and no row of {_FEWEST_NUMBERS} numbers or more in its first {HEADER_WITHIN_LINES} lines; "
+                "give a table with "
                 "the columns t,x,y,z,qx,qy,qz,qw or t,q1,q2,..., separated by commas, semicolons, tabs or spaces"
             )
         return _Shape(names, index + 1, delimiter, len(names))
@@ -134,7 +140,7 @@ def _find_shape(head: list[str], path: Path) -> _Shape:
         fitting = [names for _, _, _, names in headers if len(names) == len(cells)]
         return _Shape(fitting[-1] if fitting else None, data, delimiter, len(cells))
     under = [cell.strip("[]() -").lower() for cell in _cells(head[index + 1].lstrip("# "), delimiter)]
-    if index + 1 < data and any(under) and all(cell in UNITS for cell in under if cell):
+    if index + 1 < data and all(cell in UNITS for cell in under if cell):
         names = [
             f"{name} [{unit}]" if unit else name for name, unit in zip(names, under + [""] * len(names), strict=False)
         ]
@@ -193,6 +199,17 @@ def _read(path: Path, names: Sequence[str], rows: Iterable[Row], columns: Sequen
     return Rows(np.array(values).reshape(-1, len(columns)), np.array(numbers))
 
 
+def _span(path: Path, shape: _Shape, index: int) -> float:
+    """A column's last value less its first, from the two ends of a large file. NaN where they do not tell."""
+    if path.stat().st_size < _LARGE_BYTES:
+        return math.nan
+    with path.open("rb") as file:
+        file.seek(-MAX_LINE_CHARS, os.SEEK_END)
+        last = _cells((file.read().decode(errors="ignore").strip().splitlines() or [""])[-1], shape.delimiter)
+    _, first = next(_rows(path, shape), (0, []))
+    return _number(last[index]) - _number(first[index]) if min(len(first), len(last)) >= shape.width else math.nan
+
+
 def _rows_of_arm(path: Path, names: list[str], shape: _Shape, arm: str) -> Iterator[Row]:
     """A trace of two arms and a dump of `/tf` both mix the rows of several bodies."""
     for index, name in enumerate(names):
@@ -224,7 +241,11 @@ def text_table(path: Path, head: list[str], arm: str, joint_count: int, options:
     if (names := shape.names) is None:
         numbered = [f"column {index + 1}" for index in range(shape.width)]
         table = Table(
-            "a table", numbered, lambda columns: _read(path, numbered, _whole_rows(path, shape), columns), "line"
+            "a table",
+            numbered,
+            lambda columns: _read(path, numbered, _whole_rows(path, shape), columns),
+            "line",
+            span=functools.partial(_span, path, shape),
         )
         return unnamed_table(table, str(path), shape.delimiter in " \t", joint_count, options)
     if names[0] == "%time" and "field.name0" in names:
@@ -233,6 +254,7 @@ def text_table(path: Path, head: list[str], arm: str, joint_count: int, options:
     def read(columns: Sequence[int]) -> Rows:
         return _read(path, names, _rows_of_arm(path, names, shape, arm), columns)
 
-    if any(name.lower().startswith("p_rs_r_x") for name in names):
-        return Table("a EuRoC trajectory", names, read, "line", {"time": "ns"})
-    return Table("a table from rostopic" if names[0] == "%time" else "a table", names, read, "line")
+    kind = "a table from rostopic" if names[0] == "%time" else "a table"
+    table = Table(kind, names, read, "line", span=functools.partial(_span, path, shape))
+    is_euroc = any(name.lower().startswith("p_rs_r_x") for name in names)
+    return replace(table, kind="a EuRoC trajectory", units={"time": "ns"}) if is_euroc else table

@@ -29,6 +29,7 @@ CREEP_M_S = 0.003  # A motion this slow would still be possible a thousand times
 FASTEST_M_S = 10.0
 MANY_ROWS = 10  # Fewer are waypoints, which may lie far apart in time or in space.
 OVERSHOOT = 0.1  # Of a gripper's travel, as a calibration leaves it.
+_TOO_LATE = f"is over {MAX_DURATION_S:g} seconds in; give --time-unit, or split the motion"
 
 
 class Reading(NamedTuple):
@@ -197,6 +198,8 @@ def _times_s(columns: _Columns, steps_m: Array, options: ReadOptions) -> Array:
             if len(columns.names) > len(columns.chosen):
                 remedy += ", or name its time column with --columns t=NAME"
             raise InputError(f"{columns.where}: read as {columns.table.kind}, it has no times; {remedy}")
+        if not 0 < rate_hz <= MAX_RATE_HZ:
+            raise InputError(f"{columns.where}: states a rate of {rate_hz:g} Hz; give the right one with --rate")
         if len(steps_m) / rate_hz > MAX_DURATION_S:
             raise InputError(f"{columns.where}: lasts over {MAX_DURATION_S:g} s; check --rate, or split the motion")
         columns.told.append(f"{rate_hz:g} rows per second")
@@ -216,10 +219,17 @@ def _times_s(columns: _Columns, steps_m: Array, options: ReadOptions) -> Array:
         if many and (gap_s < 0.9 / MAX_RATE_HZ or np.median(steps_m) > FASTEST_M_S * gap_s):
             problem = f"in {unit}, rows lie {gap_s:.3g} s apart, which no arm can follow"
             raise columns.error(indices, f"{problem}; check --time-unit and the other units")
-    late = f"is over {MAX_DURATION_S:g} seconds in; give --time-unit, or split the motion"
-    columns.refuse(times_s > MAX_DURATION_S, indices, late)
+    columns.refuse(times_s > MAX_DURATION_S, indices, _TOO_LATE)
     columns.told.append(f"time from {columns.label(indices)} in {unit}")
     return times_s
+
+
+def _refuse_too_long(table: Table, names: Sequence[str], layout: Layout, options: ReadOptions, where: str) -> None:
+    """Before a large file is parsed."""
+    for index in layout.clocks[:1]:
+        unit = options.time_unit or layout.columns[index].unit or table.units.get("time", "s")
+        if table.span and table.span(index) * SECONDS.get(unit, 0) > MAX_DURATION_S:
+            raise InputError(f"{where}: last row: {listed([names[index]])}: read in {unit}, {_TOO_LATE}")
 
 
 def to_motion(table: Table, rig: Rig, arm: str, options: ReadOptions, where: str) -> Reading:
@@ -228,6 +238,7 @@ def to_motion(table: Table, rig: Rig, arm: str, options: ReadOptions, where: str
     if options.gripper_unit is None and table.units.get("gripper") == "ignore":
         options = replace(options, gripper_unit="ignore")
     layout = find_layout(names, arm, config.robot.joints, options, where)
+    _refuse_too_long(table, names, layout, options, where)
     columns = _Columns(table, names, layout, where)
     if layout.by_joints:
         joints_rad = _joints_rad(columns, config, options)

@@ -44,6 +44,13 @@ def test_a_gripper_is_not_taken_for_a_seventh_joint():
         load(write_act("e.hdf5", {"observations/qpos": FRAMES[:, 1:]}), rate_hz=30)
 
 
+@pytest.mark.parametrize("state", [np.column_stack([POSES, OPENING]), FRAMES])
+def test_values_that_may_be_a_pose_are_not_taken_for_joints(state):
+    action = FRAMES[:, 1:] if state is FRAMES else state
+    with pytest.raises(InputError, match="may not be joints; give --columns"):
+        load(write_act("e.hdf5", {"observations/qpos": state, "action": action}), rate_hz=30)
+
+
 def test_our_own_exports_play_as_they_were_recorded():
     Path("s.yaml").write_text("steps: [move: {by_m: [0, 0.05, 0], seconds: 1}, gripper: 0, hold: 1.2]")
     run(RunOptions(scenario="s.yaml", record=Path("takes")), RIG)

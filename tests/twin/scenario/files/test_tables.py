@@ -90,7 +90,7 @@ POSE_FILES = {
         ),
         {},
     ),
-    "a row of units": (text(HEADER + "\nms,cm,cm,cm,,,,", 1e3 * TIMES_S, 100 * XYZ, QUATERNIONS), {}),
+    "a row of units": (text(HEADER + "\nms,cm,cm,cm,-,-,,", 1e3 * TIMES_S, 100 * XYZ, QUATERNIONS), {}),
     "given units": (text(HEADER, 1e3 * TIMES_S, 1e3 * XYZ, QUATERNIONS), {"time_unit": "ms", "length_unit": "mm"}),
     "a repeated stamp": (text(HEADER, TIMES_S[TWICE], POSES[TWICE]), {}),
     "comments": (PLAIN + "# the end\n", {}),
@@ -217,6 +217,12 @@ def test_a_file_past_the_limit_is_refused_before_its_first_bad_cell_is_seen(monk
     monkeypatch.setattr(text_reader, "MAX_ROWS", 50)
     with pytest.raises(InputError, match="line 51: past the limit"):
         read(PLAIN.replace("\n0.0,", "\nnone,"))
+
+
+def test_a_large_file_that_lasts_too_long_is_refused_from_its_ends():
+    header, first, second = PLAIN.splitlines(keepends=True)[:3]
+    with pytest.raises(InputError, match="last row: t: read in s, is over 14400 seconds"):
+        read(header + first + ("none" + second) * 10_000 + first.replace("0.0,", "20000,", 1))
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "gbk"])
