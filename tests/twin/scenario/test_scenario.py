@@ -74,7 +74,7 @@ def test_a_spreadsheets_csv_reads_like_a_clean_one(text):
         (CLEAN.replace("0.31", "310"), "line 3: x,y,z: .* metres"),
         (CLEAN.replace("-1", "0"), "line 3: qx,qy,qz,qw"),
         (CLEAN.replace("0.3,", "3,"), "cannot reach"),
-        (CLEAN.replace(",0.2,", ",0.45,"), "cannot reach .* but its flange can"),
+        (CLEAN.replace(",0.2,", ",0.35,"), "cannot reach .* but its flange can"),
         (CLEAN.replace(",0.2,", ",-0.05,"), "cannot reach .* near the table"),
         (CLEAN.split()[0], "no rows"),
         (CLEAN.replace("qw", "qw,note").replace("1,0,0\n", '1,0,0,"open\n', 1), "close the quote"),
