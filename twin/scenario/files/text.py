@@ -126,8 +126,8 @@ def _find_shape(head: list[str], path: Path) -> _Shape:
     if data == len(head):
         if known < 3:
             raise InputError(
-                f"{path}: no header and no row of {_FEWEST_NUMBERS} numbers or more in its first {HEADER_WITHIN_LINES} lines; "
-                "give a table with "
+                f"{path}: no header, and no row of {_FEWEST_NUMBERS} numbers, in its first {HEADER_WITHIN_LINES} "
+                "lines; give a table with "
                 "the columns t,x,y,z,qx,qy,qz,qw or t,q1,q2,..., separated by commas, semicolons, tabs or spaces"
             )
         return _Shape(names, index + 1, delimiter, len(names))
