@@ -4,16 +4,16 @@ arms:
     robot: rm75
     tool: minisci
     mount: {position_m: [0, 0.12, 1.1], rpy_deg: [-45, 0, 0]}
-    start_deg: [-60, 21, 32, 86.5, 43, 71.5, -31]  # The tool points down and a little forward.
+    start_deg: [-45, 8, 34, 87, 23, 62, -14]  # The tool points down, and a little forward and inward.
     workspace: {frame: world, min_m: [-0.3, -0.4, 0.6], max_m: [0.85, 1.1, 2.1]}
-    qp: {j3_reference_deg: 32}
+    qp: {j3_reference_deg: 34}
   right:
     robot: rm75
     tool: omnipic
     mount: {position_m: [0, -0.12, 1.1], rpy_deg: [45, 0, 0]}
-    start_deg: [60, 21, -32, 86.5, -43, 71.5, 31]
+    start_deg: [45, 8, -34, 87, -23, 62, 14]
     workspace: {frame: world, min_m: [-0.3, -1.1, 0.6], max_m: [0.85, 0.4, 2.1]}
-    qp: {j3_reference_deg: -32}
+    qp: {j3_reference_deg: -34}
 collisions:
   table_height_m: 0  # The floor.
   boxes:

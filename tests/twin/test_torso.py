@@ -21,7 +21,7 @@ from twin.scenario.loader import load_scenario
 
 pytest_plugins = ["tests.realman"]
 TORSO = load_rig("torso")
-FLOOR_M = 1.2  # 6 cm under the start pose's TCP.
+FLOOR_M = 1.2  # Some centimetres under the start pose's TCP.
 LOW_BOX = load_rig("torso", {"arms": {"right": {"workspace": {"min_m": [-0.3, -1.1, FLOOR_M]}}}})
 
 
