@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from assets.base.schema import QUATERNION_NORM_TOLERANCE
+from assets.base.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE
 from envs.safety.causes import StopKind
 from envs.safety.stop_latch import StopLatch
 from twin.control.cycle import ArmView, Request, State
+
+MAX_JOINT_RAD = 4 * math.pi  # The guard holds a target that is out of range. One past two turns is in degrees.
 
 
 class Supervisor:
@@ -45,11 +47,14 @@ class Supervisor:
         if not request.engaged:
             return ""
         if request.joints_rad is not None:
-            valid = np.shape(request.joints_rad) == arm.command_rad.shape and np.isfinite(request.joints_rad).all()
-            return "" if valid else "bad joint target"
+            if np.shape(request.joints_rad) != arm.command_rad.shape or not np.isfinite(request.joints_rad).all():
+                return "bad joint target"
+            return "joint target not in radians" if np.abs(request.joints_rad).max() > MAX_JOINT_RAD else ""
         if np.shape(request.pose) != (7,):  # type: ignore[arg-type]
             return "no target"
         values = np.asarray(request.pose).tolist()
         if not math.isfinite(math.hypot(*values[:3])):
             return "bad target position"
+        if math.hypot(*values[:3]) > MAX_POSITION_M:
+            return "target position not in metres"
         return "" if abs(math.hypot(*values[3:]) - 1) <= QUATERNION_NORM_TOLERANCE else "bad quaternion"

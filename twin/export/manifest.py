@@ -19,7 +19,7 @@ class Manifest(BaseModel):
     image_levels: dict[str, list[list[int]]] = {}  # The counts behind LeRobot's image statistics.
 
     def write(self, root: Path) -> None:
-        (root / NAME).write_text(self.model_dump_json())
+        (root / NAME).write_text(self.model_dump_json(), "utf-8")
 
     def require(self, settings: dict[str, Any], out: Path) -> None:
         """Takes these settings on, or refuses those that differ from the ones that it has."""

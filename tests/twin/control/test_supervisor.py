@@ -21,6 +21,8 @@ UNTRUSTED = {
     "bad joint target": Request(True, joints_rad=np.full(7, np.nan)),
 }
 MORE = [
+    ("joint target not in radians", Request(True, joints_rad=np.array([0, 0, 0, -13.0, 0, 0, 0]))),
+    ("target position not in metres", Request(True, pose=POSE * [1e3, 1e3, 1e3, 1, 1, 1, 1])),
     ("stale input", Request(True, pose=POSE, age_s=np.nan)),
     ("bad quaternion", Request(True, pose=POSE * [1, 1, 1, 1, 1, 1, np.nan])),
     ("no target", Request(True, pose=POSE[:6])),
