@@ -1,7 +1,6 @@
 """Loads a scenario for one arm: a YAML file, a motion file, an episode, or a bundled name."""
 
 import logging
-import os
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -78,15 +77,24 @@ def bundled_scenarios() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"))}
 
 
+def _holds_motion(path: Path) -> bool:
+    try:
+        return path.is_file() or (path.is_dir() and (is_bag(path) or is_dataset(path)))
+    except OSError as error:
+        raise InputError(f"{path!s:.200}: {error.strerror}; check the path") from error
+
+
 def find_scenario(name_or_path: str | Path) -> Path:
     path, bundled = Path(name_or_path), bundled_scenarios()
     if path.name == "metadata.yaml" and [*path.parent.glob("*.db3*"), *path.parent.glob("*.mcap*")]:
         return path.parent
-    if path.is_file() or (path.is_dir() and (is_bag(path) or is_dataset(path))):
+    if _holds_motion(path):
         return path
     # Also as `scenarios/demo.yaml`, which is where it lies in the project's folder.
     if str(path) in (path.stem, f"{path.stem}.yaml", f"scenarios/{path.stem}.yaml") and path.stem in bundled:
         return bundled[path.stem]
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder, but no ROS 2 bag or LeRobot dataset; name a file in it")
     raise InputError(f"{path}: no such file or bundled scenario; check the path, or {suggest(path.stem, bundled)}")
 
 
@@ -130,7 +138,7 @@ def load_scenario(
         addressed = frozenset(side for step in steps for side in step.sides)
         return Scenario(path, motion, start_rad, tuple(cues), addressed=addressed)
     motion_path = path.parent / file.motion
-    if not os.path.exists(motion_path):  # noqa: PTH110  Path.exists raises for a name that is too long.
+    if not _holds_motion(motion_path):
         raise InputError(f"{path}: motion: no file {motion_path}; give its path relative to the scenario")
     motion, told = _read_motion(motion_path, rig, arm, frame, read)
     if motion.joints_rad is not None and start_rad is not None:

@@ -55,7 +55,7 @@ def _table(path: Path, arm: str, joint_count: int, options: ReadOptions) -> Tabl
         return act_table(path, joint_count, options)
     if suffix == ".npy":
         return npy_table(path, joint_count, options)
-    if suffix not in _TEXT_SUFFIXES or path.is_dir():
+    if suffix not in _TEXT_SUFFIXES:
         raise InputError(
             f"{path}: not a scenario; give a .yaml, a table (.csv, .txt, .npy or .parquet; save a workbook as CSV), "
             "an .hdf5 episode, a ROS bag or a LeRobot dataset"

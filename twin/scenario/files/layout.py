@@ -75,6 +75,8 @@ def _candidates(names: Sequence[str], columns: list[Column], count: int, where: 
         if is_joints:
             forms = [range(first, first + count) for first in (1, 0) if len(members) == count]
         if whole := next((form for form in forms if all(key in members for key in form)), None):
+            for key in whole:  # Beside a plain `x`, `tx` is something else, such as a torque.
+                members[key] = [index for index in members[key] if split_unit(names[index])[0] == [key]] or members[key]
             if twice := [members[key] for key in whole if len(members[key]) > 1]:
                 raise InputError(f"{where}: column {listed([names[twice[0][0]]])} appears twice; keep one")
             found.append(_Candidate(group, [members[key][0] for key in whole]))

@@ -39,8 +39,8 @@ _ENDINGS = {
         for axis in "xyz"
     },
     **{
-        f"q{axis}": f"q{axis}, q {axis}, quat {axis}, quat{axis}, quaternion {axis}, ori {axis}, orient {axis}, "
-        f"orientation {axis}, rot {axis}, rotation {axis}, q rs {axis}"
+        f"q{axis}": f"q{axis}, o{axis}, q {axis}, quat {axis}, quat{axis}, quaternion {axis}, ori {axis}, "
+        f"orient {axis}, orientation {axis}, rot {axis}, rotation {axis}, q rs {axis}"
         for axis in "xyzw"
     },
     "rx": "rx, roll, euler x, euler rx, euler roll",

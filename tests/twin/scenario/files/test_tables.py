@@ -93,6 +93,7 @@ POSE_FILES = {
     "a row of units": (text(HEADER + "\nms,cm,cm,cm,-,-,,", 1e3 * TIMES_S, 100 * XYZ, QUATERNIONS), {}),
     "given units": (text(HEADER, 1e3 * TIMES_S, 1e3 * XYZ, QUATERNIONS), {"time_unit": "ms", "length_unit": "mm"}),
     "a repeated stamp": (text(HEADER, TIMES_S[TWICE], POSES[TWICE]), {}),
+    "beside torques": (text(HEADER + ",tx,ty,tz", TIMES_S, POSES, EULER_RAD), {}),
     "comments": (PLAIN + "# the end\n", {}),
     "given columns": (text("", range(61), TIMES_S, POSES), {"columns": "_," + HEADER}),
     "a renamed column": (text("clock_ms" + HEADER[1:], 1e3 * TIMES_S, POSES), {"columns": "t=clock_ms"}),
