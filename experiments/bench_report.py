@@ -36,7 +36,7 @@ class BenchOptions:
 def write_minimal_episode(path: Path, samples: int = SAMPLES) -> None:
     """The tomato scenario, repeated as needed, as other software might save it: float32, on a jittery clock."""
     trial = load_trial("tomato_pick", load_rig("default"), "right")
-    joints_rad = replay(trial, methods.qp(trial.rig, "right")).joints_rad
+    joints_rad = replay(trial, methods.qp(trial)).joints_rad
     cycles = 3 * np.arange(samples) % len(trial.poses)
     times_s = 3 * np.arange(samples) / RATE_HZ + np.random.default_rng(0).uniform(0, 0.002, samples)
     with h5py.File(path, "w") as file:

@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from experiments.ik_comparison.methods import COMPARED
 from experiments.ik_comparison.metrics import TIMINGS, Metrics, Samples, failure_spans, label
 from experiments.ik_comparison.tables import FIGURES, Summary
 from experiments.ik_comparison.trial import RATE_HZ, SPEED_DEG_S
@@ -28,6 +29,7 @@ DPI = 300
 WIDTH_IN = 6.3  # The text width of an A4 page.
 FONT = "Noto Serif CJK SC"
 _MARKERS_PER_LINE = 10
+_TICK_LENGTH = 9
 _LOG_ABOVE = 20  # One method's peak error this many times another's would flatten that one's curve.
 _PANELS = (
     ("position_rmse_mm",),
@@ -46,13 +48,16 @@ class Style(NamedTuple):
     hatch: str
 
 
-# From the Okabe-Ito palette, each of another lightness.
-STYLES = {
-    "pinv": Style("#E69F00", (0, (5, 2)), "o", "////"),
-    "dls": Style("#009E73", (0, (5, 1.5, 1, 1.5)), "s", "\\\\\\\\"),
-    "qp": Style("#004C80", "-", "^", ""),
-    "predictive": Style("#CC79A7", (0, (1, 1)), "D", "...."),
-}
+# From the Okabe-Ito palette, in the order of the methods.
+STYLES = (
+    Style("#E69F00", (0, (5, 2)), "o", "////"),
+    Style("#009E73", (0, (5, 1.5, 1, 1.5)), "s", "\\\\\\\\"),
+    Style("#004C80", "-", "^", ""),
+    Style("#CC79A7", (0, (1, 1)), "D", "...."),
+    Style("#56B4E9", (0, (8, 2)), "v", "----"),
+    Style("#D55E00", (0, (3, 1, 1, 1, 1, 1)), "P", "xxxx"),
+    Style("#777777", (0, (2, 2)), "X", "||||"),
+)
 
 
 def _font_file() -> Path:
@@ -95,7 +100,7 @@ def _time_series(
     panels = list(figure.subplots(2, sharex=True))
     for axes, key, letter in zip(panels, keys, "ab", strict=True):
         for index, (name, columns) in enumerate(samples.items()):
-            style, every = STYLES[name], max(len(columns[key]) // _MARKERS_PER_LINE, 1)
+            style, every = STYLES[index], max(len(columns[key]) // _MARKERS_PER_LINE, 1)
             # Staggered markers stay visible where curves coincide.
             marks = {"marker": style.marker, "markevery": (every * (index + 1) // (len(samples) + 1), every)}
             line = {"color": style.color, "linestyle": style.line, "linewidth": 1, "label": words["methods"][name]}
@@ -110,14 +115,15 @@ def _time_series(
 
 
 def _legend(figure: Figure, handles: list[Any]) -> None:
-    columns = len(handles) if len(handles) <= 4 else 3
+    widest = max(len(handle.get_label().encode()) for handle in handles)
+    columns = 1 if widest > 45 else 2 if widest > 22 else len(handles) if len(handles) <= 4 else 3
     figure.legend(handles=handles, loc="outside upper center", ncols=columns, handlelength=2.8)
 
 
-def _mark_failures(axes: Axes, failed: dict[str, Samples]) -> None:
+def _mark_failures(axes: Axes, failed: dict[Style, Samples]) -> None:
     """One strip per method above the frame, where it hides no curve."""
-    for row, (name, columns) in enumerate(failed.items()):
-        style, height = STYLES[name], 1.035 + 0.045 * (len(failed) - 1 - row)
+    for row, (style, columns) in enumerate(failed.items()):
+        height = 1.035 + 0.045 * (len(failed) - 1 - row)
         outside: dict[str, Any] = {"color": style.color, "clip_on": False}
         spans_s = np.minimum(failure_spans(columns) / RATE_HZ, columns["t_s"][-1])
         bars = [(start_s, end_s - start_s) for start_s, end_s in spans_s]
@@ -131,7 +137,7 @@ def tracking_error(samples: dict[str, Samples], words: Wording) -> Figure:
     keys = ("position_error_mm", "orientation_error_deg")
     figure, panels = _time_series(words["titles"][0], keys, samples, words)
     handles: list[Any] = list(panels[0].lines)
-    failed = {name: columns for name, columns in samples.items() if not columns["success"].all()}
+    failed = {style: each for style, each in zip(STYLES, samples.values(), strict=False) if not each["success"].all()}
     for axes, key, linear_below in zip(panels, keys, (1.0, 0.1), strict=True):
         peaks = [columns[key].max() for columns in samples.values()]
         top = 1.08 * max(*peaks, linear_below / 10)
@@ -158,8 +164,20 @@ def joint_constraints(samples: dict[str, Samples], words: Wording) -> Figure:
     return figure
 
 
-def _bar_style(name: str) -> dict[str, Any]:
-    return {"facecolor": STYLES[name].color, "hatch": STYLES[name].hatch, "edgecolor": "black", "linewidth": 0.6}
+def _bar_style(index: int) -> dict[str, Any]:
+    return {"facecolor": STYLES[index].color, "hatch": STYLES[index].hatch, "edgecolor": "black", "linewidth": 0.6}
+
+
+def _name_bars(axes: Axes, ticks: list[str]) -> None:
+    """The legend has the whole names."""
+    crowded = len(ticks) > 4 or max(len(tick.encode()) for tick in ticks) > 6
+    short = [tick if len(tick) <= _TICK_LENGTH else f"{tick[: _TICK_LENGTH - 1]}…" for tick in ticks]
+    axes.set_xticks(range(len(ticks)), short, fontsize=8 if len(ticks) < 4 else 7, rotation=90 * crowded)
+
+
+def _headroom(count: int) -> float:
+    """Over four bars, the values above them stand upright."""
+    return 1.16 if count <= 4 else 1.45
 
 
 def _bars(axes: Axes, keys: tuple[str, ...], metrics: dict[str, Metrics], words: Wording) -> None:
@@ -168,14 +186,16 @@ def _bars(axes: Axes, keys: tuple[str, ...], metrics: dict[str, Metrics], words:
     for group, key in enumerate(keys):
         for index, (name, values) in enumerate(metrics.items()):
             x = group * (count + 0.6) + index
-            axes.bar(x, values[key], 0.85 if grouped else 0.62, **_bar_style(name))
+            axes.bar(x, values[key], 0.85 if grouped else 0.62, **_bar_style(index))
             text: dict[str, Any] = {
-                "fontsize": 7.5 if count < 4 else 6.5,
-                "rotation": 90 * grouped,
+                "fontsize": 7.5 if count < 4 else 6.5 if count < 6 or not grouped else 5,
+                "rotation": 90 * (grouped or count > 4),
                 "gid": f"{name}-{key}",
             }
             top = (x, max(values[key], 0))
-            axes.annotate(label(values, key), top, (0, 2), textcoords="offset points", ha="center", va="bottom", **text)
+            # An added method need not converge, so its success means less.
+            shown = label(values, key) + "*" * (key == "success_percent" and name not in COMPARED)
+            axes.annotate(shown, top, (0, 2), textcoords="offset points", ha="center", va="bottom", **text)
     heights = [values[key] for key in keys for values in metrics.values()]
     if grouped:
         axes.set_xticks([(count - 1) / 2 + group * (count + 0.6) for group in range(2)], words["timings"])
@@ -183,22 +203,22 @@ def _bars(axes: Axes, keys: tuple[str, ...], metrics: dict[str, Metrics], words:
         axes.set(yscale="log", ylim=(min(heights) / 3, max(heights) * (3 * max(heights) / min(heights)) ** 0.45))
         axes.yaxis.set(major_formatter=ticker.FormatStrFormatter("%g"), minor_formatter=ticker.NullFormatter())
     else:
-        axes.set_xticks(range(count), [words["ticks"][name] for name in metrics], fontsize=8 if count < 4 else 7)
-        axes.set_ylim(min(1.2 * min(heights), 0), 1.16 * max(*heights, 0.01))
+        _name_bars(axes, [words["ticks"][name] for name in metrics])
+        axes.set_ylim(min(1.2 * min(heights), 0), _headroom(count) * max(*heights, 0.01))
     axes.tick_params(axis="x", length=0)
     axes.tick_params(axis="y", which="both", direction="out")
     axes.grid(axis="y")
 
 
 def overview(metrics: dict[str, Metrics], words: Wording) -> Figure:
-    figure = _figure(words["titles"][2], 4.7)
+    figure = _figure(words["titles"][2], 4.7 + 0.35 * (len(metrics) - len(COMPARED)))
     for axes, keys, letter in zip(figure.subplots(2, 3).flat, _PANELS, "abcdef", strict=True):
         _bars(axes, keys, metrics, words)
         caption, unit = words["panels"][keys[0]]
         axes.set(xlabel=f"({letter}) {caption}", ylabel=unit)
-    figure.axes[-1].set(ylim=(0, 116), yticks=range(0, 101, 25))
+    figure.axes[-1].set(ylim=(0, 100 * _headroom(len(metrics))), yticks=range(0, 101, 25))
     figure.align_labels()
-    _legend(figure, [Patch(label=words["methods"][name], **_bar_style(name)) for name in metrics])
+    _legend(figure, [Patch(label=words["methods"][name], **_bar_style(index)) for index, name in enumerate(metrics)])
     return figure
 
 

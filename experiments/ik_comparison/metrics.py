@@ -1,6 +1,6 @@
-"""The per-cycle columns of a replay, their summary, and the rule that picks the damping."""
+"""The per-cycle columns of a replay, and their summary."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 from assets.base.poses import pose_error
 from assets.base.schema import Array
 from envs.model.kinematics import Kinematics
+from experiments.ik_comparison.replay import Replay
 from experiments.ik_comparison.trial import Trial
 from twin.solvers.iteration import ORIENTATION_TOLERANCE_RAD, POSITION_TOLERANCE_M
 
 Margin = Literal["half-range", "range"]
-Samples = dict[str, Array]  # The columns of samples.csv.
+Samples = dict[str, NDArray[Any]]  # The columns of samples.csv.
 Metrics = dict[str, float]
 
 
 class Shown(NamedTuple):
-    """How a metric appears in figure and text. Values that look the same there are a tie."""
+    """How a metric appears in figure and text."""
 
     decimals: int
     higher_is_better: bool = False
@@ -47,11 +48,9 @@ def joint_margin(joints_rad: Array, lower_rad: Array, upper_rad: Array, margin: 
     return smallest
 
 
-def measure(
-    trial: Trial, joints_rad: Array, solved: NDArray[np.bool_], limited: NDArray[np.bool_], margin: Margin
-) -> Samples:
+def measure(trial: Trial, replay: Replay, margin: Margin) -> Samples:
     """The solve times are left at zero."""
-    kinematics, chain = Kinematics(trial.config), trial.config.robot.chain
+    kinematics, chain, joints_rad = Kinematics(trial.config), trial.config.robot.chain, replay.joints_rad
     poses = np.array([kinematics.tcp_pose(joints) for joints in joints_rad])
     distance_m, angle_rad = pose_error(poses, trial.poses)
     speeds_deg_s = np.degrees(np.diff(joints_rad, axis=0, prepend=[trial.start_rad])) * trial.rig.rate_hz
@@ -67,8 +66,8 @@ def measure(
         "min_joint_margin": joint_margin(joints_rad, chain.lower_rad, chain.upper_rad, margin),
         "solve_ms": np.zeros(len(poses)),
         "solve_max_ms": np.zeros(len(poses)),
-        "success": solved.astype(int),
-        "limited": limited.astype(int),
+        "success": (replay.failures == 0).astype(int),
+        "limited": np.array([kind is not None for kind in replay.limits], int),
     }
 
 
@@ -82,11 +81,15 @@ def summarise(samples: Samples) -> Metrics:
         float(np.sqrt(np.mean(samples[key] ** 2))) for key in ("position_error_mm", "orientation_error_deg")
     )
     cycles, solved = len(samples["t_s"]), int(samples["success"].sum())
+    tolerance_mm, tolerance_deg = 1000 * POSITION_TOLERANCE_M, float(np.degrees(ORIENTATION_TOLERANCE_RAD))
+    close = (samples["position_error_mm"] <= tolerance_mm) & (samples["orientation_error_deg"] <= tolerance_deg)
     return {
         "position_rmse_m": position_mm / 1000,
         "position_rmse_mm": position_mm,
         "orientation_rmse_rad": float(np.radians(orientation_deg)),
         "orientation_rmse_deg": orientation_deg,
+        "normalised_error": position_mm / tolerance_mm + orientation_deg / tolerance_deg,
+        "within_tolerance_percent": 100 * float(close.mean()),
         "max_position_error_mm": float(samples["position_error_mm"].max()),
         "max_position_error_at_s": float(samples["t_s"][samples["position_error_mm"].argmax()]),
         "max_joint_speed_deg_s": float(samples["max_joint_speed_deg_s"].max()),
@@ -100,19 +103,3 @@ def summarise(samples: Samples) -> Metrics:
         "mean_solve_ms": float(samples["solve_ms"].mean()),
         "max_solve_ms": float(samples["solve_max_ms"].max()),
     }
-
-
-def normalised_error(metrics: Metrics) -> float:
-    return (
-        metrics["position_rmse_m"] / POSITION_TOLERANCE_M + metrics["orientation_rmse_rad"] / ORIENTATION_TOLERANCE_RAD
-    )
-
-
-def choose_damping(sweep: dict[float, Metrics]) -> float:
-    """The highest success rate, then the lowest normalised error, then the lowest peak joint speed."""
-
-    def rank(damping: float) -> tuple[float, ...]:
-        metrics = sweep[damping]
-        return -metrics["success_percent"], round(normalised_error(metrics), 9), metrics["max_joint_speed_deg_s"]
-
-    return min(sweep, key=rank)

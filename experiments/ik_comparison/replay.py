@@ -1,9 +1,6 @@
-"""Replays the targets through each method: the damping sweep, the warm-up and the timed repeats."""
+"""Replays the targets through one method."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,103 +9,70 @@ from numpy.typing import NDArray
 from assets.base.errors import InputError
 from assets.base.schema import Array
 from envs.model.joint_limits import joint_limits
+from envs.safety.causes import LimitKind
 from envs.safety.limits import JointLimiter
-from experiments.ik_comparison import methods
-from experiments.ik_comparison.metrics import TIMINGS, Margin, Metrics, Samples, choose_damping, measure, summarise
-from experiments.ik_comparison.trial import RATE_HZ, Trial
+from experiments.ik_comparison.methods import Iterating, Method
+from experiments.ik_comparison.trial import Trial
 
-DAMPINGS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
-TIMED_REPLAYS = 10
 _AGREEMENT_RAD = 1e-5
-_PROGRESS_CYCLES = 500
-
-# Told the share of one replay that was just done.
-Advance = Callable[[float], None]
 
 
 class Replay(NamedTuple):
-    """One row per cycle, as at its end."""
+    """One row per cycle. The last three are those of the solve's `Outcome`."""
 
-    joints_rad: Array
-    solved: NDArray[np.bool_]
-    limited: NDArray[np.bool_]
+    joints_rad: Array  # At the cycle's end.
+    limits: list[LimitKind | None]  # What kept the joint that missed its solution by most.
     solve_s: Array
+    solutions_rad: Array
+    failures: NDArray[np.int_]
+    failed_joints: NDArray[np.int_]
 
 
-@dataclass(frozen=True)
-class Comparison:
-    samples: dict[str, Samples]
-    sweep: dict[float, Metrics]
-    damping: float
-    full_step: dict[str, Metrics]  # The baselines at the highest gain, which shows what the chosen one costs them.
-
-
-def replay(trial: Trial, method: methods.Method, advance: Advance = lambda _: None) -> Replay:
+def replay(trial: Trial, method: Method) -> Replay:
     """The limiter's output is the next state. A failed solve holds the state, at rest."""
     count = len(trial.poses)
-    result = Replay(
-        np.empty((count, len(trial.start_rad))), np.zeros(count, bool), np.zeros(count, bool), np.empty(count)
-    )
+    joints_rad, solutions_rad = np.empty((2, count, len(trial.start_rad)))
+    solve_s, (failures, failed_joints) = np.empty(count), np.zeros((2, count), int)
+    limits: list[LimitKind | None] = []
     limiter = JointLimiter(joint_limits(trial.config), trial.rig.dt_s)
+    limiter.narrow(method.bounds_rad)
     limiter.reset(trial.start_rad)
-    for first in range(0, count, _PROGRESS_CYCLES):
-        block = trial.poses[first : first + _PROGRESS_CYCLES]
-        for cycle, pose in enumerate(block, first):
-            started_s = time.perf_counter()
-            target_rad = method(pose, limiter)
-            result.solve_s[cycle] = time.perf_counter() - started_s
-            if target_rad is None:
-                limiter.reset(limiter.position_rad)
-            else:
-                limiter.step(target_rad)
-                result.solved[cycle], result.limited[cycle] = True, bool(limiter.binding)
-            result.joints_rad[cycle] = limiter.position_rad
-        advance(len(block) / count)
-    return result
+    at_rest = True
+    for cycle, pose in enumerate(trial.poses):
+        started_s = time.perf_counter()
+        outcome = method.solve(pose, limiter.window)
+        solve_s[cycle] = time.perf_counter() - started_s
+        solutions_rad[cycle], failures[cycle], failed_joints[cycle] = outcome
+        if not outcome.failure:
+            limiter.step(outcome.joints_rad)
+        elif not at_rest:
+            limiter.reset(limiter.position_rad)
+        at_rest, joints_rad[cycle] = bool(outcome.failure), limiter.position_rad
+        limits.append(limiter.binding[0].kind if limiter.binding else None)
+    return Replay(joints_rad, limits, solve_s, solutions_rad, failures, failed_joints)
 
 
-def _measure(trial: Trial, name: str, runs: Replay, margin: Margin) -> Samples:
-    if any(len(column) != len(trial.times_s) for column in runs):
-        raise InputError(f"{name}: its result does not span the {len(trial.times_s)} cycles, so the experiment is void")
-    return measure(trial, runs.joints_rad, runs.solved, runs.limited, margin)
+def _solve_again(trial: Trial, method: Iterating, first: Replay) -> Replay:
+    """The same solutions give the same states, so the limiter need not run again."""
+    again = first._replace(
+        solve_s=first.solve_s.copy(), solutions_rad=first.solutions_rad.copy(), failures=first.failures.copy()
+    )
+    states_rad = np.vstack([trial.start_rad, first.joints_rad[:-1]])
+    for cycle, (pose, joints_rad) in enumerate(zip(trial.poses, states_rad, strict=True)):
+        started_s = time.perf_counter()
+        outcome = method.solve_from(pose, joints_rad)
+        again.solve_s[cycle] = time.perf_counter() - started_s
+        again.solutions_rad[cycle], again.failures[cycle], _ = outcome
+    return again
 
 
-def _check_agreement(name: str, first: Replay, again: Replay) -> None:
-    if not (
-        np.array_equal(first.solved, again.solved) and abs(first.joints_rad - again.joints_rad).max() < _AGREEMENT_RAD
-    ):
-        raise InputError(f"{name}: two replays of the same input disagree, so the experiment is void")
-
-
-def replay_count(with_predictive: bool) -> int:
-    return len(DAMPINGS) + 2 + (3 + with_predictive) * (1 + TIMED_REPLAYS)
-
-
-def compare(trial: Trial, gain_per_s: float, margin: Margin, with_predictive: bool, advance: Advance) -> Comparison:
-    def untimed(gain: float, damping: float | None) -> Metrics:
-        method = methods.baseline(trial.rig, trial.arm, gain, damping)
-        metrics = summarise(_measure(trial, "baseline", replay(trial, method, advance), margin))
-        return {key: value for key, value in metrics.items() if key not in TIMINGS}
-
-    sweep = {damping: untimed(gain_per_s, damping) for damping in DAMPINGS}
-    damping = choose_damping(sweep)
-    full_step = {"pinv": untimed(RATE_HZ, None), "dls": untimed(RATE_HZ, damping)}
-    baseline = partial(methods.baseline, trial.rig, trial.arm, gain_per_s)
-    # Every replay builds its method anew, so none shares any state with another.
-    makers: dict[str, Callable[[], methods.Method]] = {
-        "pinv": baseline,
-        "dls": partial(baseline, damping),
-        "qp": partial(methods.qp, trial.rig, trial.arm),
-    }
-    if with_predictive:
-        makers["predictive"] = partial(methods.predictive, trial.rig, trial.arm, trial.start_rad)
-    warm_ups = {name: replay(trial, make(), advance) for name, make in makers.items()}
-    samples = {name: _measure(trial, name, warm_up, margin) for name, warm_up in warm_ups.items()}
-    # The methods take turns, so that a busy moment of the machine falls on all alike.
-    for _ in range(TIMED_REPLAYS):
-        for name, make in makers.items():
-            timed = replay(trial, make(), advance)
-            _check_agreement(name, warm_ups[name], timed)
-            samples[name]["solve_ms"] += 1000 * timed.solve_s / TIMED_REPLAYS
-            samples[name]["solve_max_ms"] = np.maximum(samples[name]["solve_max_ms"], 1000 * timed.solve_s)
-    return Comparison(samples, sweep, damping, full_step)
+def timed_s(trial: Trial, name: str, method: Method, first: Replay) -> Array:
+    """The solve times of one more replay, which must agree with the first."""
+    again = _solve_again(trial, method, first) if isinstance(method, Iterating) else replay(trial, method)
+    apart_rad = np.abs(again.solutions_rad - first.solutions_rad)[first.failures == 0].max(initial=0)
+    if not np.array_equal(first.failures, again.failures) or apart_rad > _AGREEMENT_RAD:
+        raise InputError(
+            f"{name}: two replays of the same input disagree, so the experiment is void; "
+            "seed the method's random numbers, and let it read no clock"
+        )
+    return again.solve_s

@@ -11,9 +11,11 @@ import numpy as np
 from assets.base.errors import InputError
 from assets.base.schema import Array
 from assets.rig import ArmConfig, Collisions, JointSettings, Rig, Workspace
+from experiments.ik_comparison.provenance import source_in_file
 from twin.scenario import frame_check
 from twin.scenario.episode import Stretch, read_stretch
-from twin.scenario.loader import load_scenario
+from twin.scenario.loader import AS_IT_SAYS, bundled_scenarios, load_scenario
+from twin.scenario.read_options import ReadOptions
 
 RATE_HZ = 90.0
 SPEED_DEG_S = 180.0
@@ -59,21 +61,18 @@ def _describe(episode: Stretch) -> dict[str, Any]:
     }
 
 
-def load_trial(name: str, rig: Rig, arm: str, frame: str = "base", declared_real: bool = False) -> Trial:
+def load_trial(
+    name: str, rig: Rig, arm: str, frame: str = "base", declared_real: bool = False, read: ReadOptions = AS_IT_SAYS
+) -> Trial:
     rig = rig.model_copy(update={"rate_hz": RATE_HZ})
-    scenario = load_scenario(name, rig, arm, frame)
+    scenario = load_scenario(name, rig, arm, frame, read)
     motion, path = scenario.motion, scenario.motion_path or Path()
     if len(motion.times_s) < 2:
         raise InputError(f"{scenario.path}: holds a single pose; give a motion of at least two samples")
-    episode = (
-        read_stretch(path, rig, arm, frame)
-        if path.suffix.lower() in (".hdf5", ".h5") and not scenario.reading
-        else None
-    )
-    in_file = motion.source if motion.source in ("scripted", "policy", "replay") else "unknown"
-    if episode and motion.source == "teleoperation":
-        in_file = "real" if episode.backend not in ("", "sim") else "simulated"
-    if declared_real and in_file not in ("real", "unknown", "replay"):
+    is_episode = path.suffix.lower() in (".hdf5", ".h5") and not scenario.reading
+    episode = read_stretch(path, rig, arm, scenario.frame) if is_episode else None
+    in_file = source_in_file(motion.source, path if episode else None)
+    if declared_real and in_file in ("simulated", "scripted", "policy"):
         logging.getLogger("twin").warning("--source real overrides the file's own source, '%s'", in_file)
     origin = {
         "path": str(scenario.path.absolute()),
@@ -81,9 +80,12 @@ def load_trial(name: str, rig: Rig, arm: str, frame: str = "base", declared_real
         "robot": rig.arm(arm).robot.name,
         "tool": rig.arm(arm).tool.name,
         "rig": rig.source,
-        "frame": frame,
+        "frame": scenario.frame,
+        "read_as": scenario.reading,
+        "from_joints": motion.joints_rad is not None,
         "source": "real" if declared_real else in_file,
         "source_in_file": in_file,
+        "made_hard": scenario.path.resolve() == bundled_scenarios()["near_limits"].resolve(),
         "ignored_faults": len(scenario.cues),
         "episode": episode and _describe(episode),
         "cycles": len(motion.times_s),

@@ -65,6 +65,7 @@ class Scenario:
     any_start: bool = False  # It names no joints, so `start_rad` is only one way to reach its first pose.
     addressed: frozenset[str] = frozenset()  # The arms that have steps of their own.
     reading: str = ""  # How another program's motion file was read. Empty for steps and for episodes with poses.
+    frame: str = "base"  # That the poses were given in.
 
     def start_near(self, config: ArmConfig, joints_rad: Array) -> Array:
         """The start for an arm that is at these joints."""
@@ -136,7 +137,7 @@ def load_scenario(
         steps, base_pose = file.steps or (), config.mount if frame == "world" else None
         motion, cues = play_for_arm(steps, arm, Kinematics(config).tcp_pose(start_rad), base_pose, rig.rate_hz)
         addressed = frozenset(side for step in steps for side in step.sides)
-        return Scenario(path, motion, start_rad, tuple(cues), addressed=addressed)
+        return Scenario(path, motion, start_rad, tuple(cues), addressed=addressed, frame=frame)
     motion_path = path.parent / file.motion
     if not _holds_motion(motion_path):
         raise InputError(f"{path}: motion: no file {motion_path}; give its path relative to the scenario")
@@ -153,4 +154,4 @@ def load_scenario(
         start_rad = solve_start(path, motion.poses[0], rig, arm)
     if told:
         logging.getLogger("twin").info("Read %s for the %s arm as %s", motion_path, arm, told)
-    return Scenario(path, motion, start_rad, motion_path=motion_path, any_start=any_start, reading=told)
+    return Scenario(path, motion, start_rad, motion_path=motion_path, any_start=any_start, reading=told, frame=frame)

@@ -39,6 +39,8 @@ def _reading(hint: Any) -> dict[str, Any]:
         return _reading(hint)
     if origin is tuple:
         return _reading(parts[0]) | {"nargs": "+"}
+    if origin is Sequence:  # The flag may be repeated.
+        return _reading(parts[0]) | {"action": "append"}
     if origin is Literal:
         return {"type": type(parts[0]), "choices": parts}
     return {"action": "store_true"} if hint is bool else {"type": hint}
@@ -52,7 +54,7 @@ def parse(options: type[Value], prog: str, argv: Sequence[str] | None) -> Value:
         hint, flag = hints[field.name], "--" + field.name.replace("_", "-")
         hint, flag = typing.get_args(hint) if typing.get_origin(hint) is Annotated else (hint, flag)
         required = field.default is dataclasses.MISSING
-        shown = "" if required or field.default is None or hint is bool else f" Default: {field.default}."
+        shown = "" if required or field.default in (None, ()) or hint is bool else f" Default: {field.default}."
         reading = _reading(hint)
         reading["help"] = (texts.get(field.name, "") + shown).replace("%", "%%")
         if flag == "positional":

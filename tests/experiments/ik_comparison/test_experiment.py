@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -6,15 +7,16 @@ import pytest
 from assets.base.errors import InputError
 from assets.base.poses import displace, pose_error
 from assets.rig_file import load_rig
-from experiments.ik_comparison import methods, replay
-from experiments.ik_comparison.metrics import choose_damping, joint_margin, measure, summarise
+from experiments.ik_comparison import comparison, methods, replay
+from experiments.ik_comparison.metrics import joint_margin, measure, summarise
 from experiments.ik_comparison.trial import load_trial
+from experiments.ik_comparison.tuning import DAMPINGS, GAINS_PER_S, rank, tune
 from tests.episodes import POSE, TIME, fields, save
 from twin.scenario.motion import Motion
 from twin.solvers.iterative import IterativeSolver
 
 RIG = load_rig("default")
-GAIN = methods.DEFAULT_GAIN_PER_S
+GAIN = 12
 IDENTITY = np.array([0, 0, 0, 0, 0, 0, 1.0])
 
 
@@ -23,16 +25,15 @@ def first(trial, cycles):
 
 
 def three(trial):
-    rig = trial.rig
     return {
-        "pinv": methods.baseline(rig, "right", GAIN),
-        "dls": methods.baseline(rig, "right", GAIN, 0.01),
-        "qp": methods.qp(rig, "right"),
+        "pinv": methods.baseline(trial, GAIN),
+        "dls": methods.baseline(trial, GAIN, 0.01),
+        "qp": methods.qp(trial),
     }
 
 
 def metrics(trial, method):
-    return summarise(measure(trial, *replay.replay(trial, method)[:3], "half-range"))
+    return summarise(measure(trial, replay.replay(trial, method), "half-range"))
 
 
 @pytest.fixture(scope="module")
@@ -70,16 +71,37 @@ def test_the_margin_is_the_distance_to_the_nearer_limit_over_half_the_range():
 @pytest.mark.parametrize(
     ("loser", "winner"),
     [
-        ((99, 0.001, 0.001, 10), (100, 0.1, 0.1, 170)),
-        ((100, 0.002, 0.005, 10), (100, 0.001, 0.007, 170)),
-        ((100, 0.002, 0.010, 90), (100, 0.004, 0.005, 80)),
+        ((99, 1, 10), (100, 70, 170)),
+        ((100, 2, 10), (100, 1.9, 170)),
+        ((100, 3, 90), (100, 3, 80)),
     ],
 )
-def test_damping_is_chosen_by_success_then_error_then_speed(loser, winner):
-    keys = ("success_percent", "position_rmse_m", "orientation_rmse_rad", "max_joint_speed_deg_s")
+def test_parameters_are_chosen_by_success_then_error_then_speed(loser, winner):
+    keys = ("success_percent", "normalised_error", "max_joint_speed_deg_s")
     loser, winner = (dict(zip(keys, values, strict=True)) for values in (loser, winner))
-    assert choose_damping({0.01: loser, 0.1: winner}) == 0.1
-    assert choose_damping({0.01: winner, 0.1: loser}) == 0.01
+    assert rank([winner]) < rank([loser, winner]) < rank([loser])
+
+
+def test_the_gain_suits_both_baselines_and_the_damping_suits_that_gain():
+    def score(gain, damping):
+        # The pseudo-inverse alone would take 90. DLS fails there, and likes another damping at 45.
+        error = 100 / gain + (damping is not None and damping != (0.1 if gain == 45 else 0.01))
+        success = 50 if damping and gain == 90 else 100
+        return {"success_percent": success, "normalised_error": error, "max_joint_speed_deg_s": 1}
+
+    tuning = tune(score)
+    assert (tuning.gain_per_s, tuning.damping) == (45, 0.1)
+    assert (tuple(tuning.gains), tuple(tuning.dampings)) == (GAINS_PER_S, DAMPINGS)
+    assert tuning.gains[45]["dls"] == tuning.dampings[0.1]
+    given = tune(score, 20)
+    assert (given.gain_per_s, given.damping, 20 in given.gains) == (20, 0.01, True)
+
+
+def test_tuned_baselines_tie_with_the_qp_on_smooth_motion(tomato):
+    trial = first(tomato, 200)
+    tuning = tune(cache(lambda gain, damping: metrics(trial, methods.baseline(trial, gain, damping))))
+    assert tuning.gain_per_s == 90
+    assert tuning.gains[90]["pinv"]["position_rmse_mm"] < 1.1 * metrics(trial, methods.qp(trial))["position_rmse_mm"]
 
 
 @pytest.mark.parametrize("name", ["pinv", "dls", "qp"])
@@ -89,16 +111,16 @@ def test_a_failed_solve_holds_and_the_replay_goes_on(tomato, name):
     poses[50:54, 0] += 2
     trial = replace(trial, poses=poses)
     result = replay.replay(trial, three(trial)[name])
-    assert np.flatnonzero(~result.solved).tolist() == [50, 51, 52, 53]
+    assert np.flatnonzero(result.failures).tolist() == [50, 51, 52, 53]
     assert (result.joints_rad[50:54] == result.joints_rad[49]).all()
     assert not np.array_equal(result.joints_rad[49], result.joints_rad[48])
-    summary = summarise(measure(trial, *result[:3], "half-range"))
+    summary = summarise(measure(trial, result, "half-range"))
     assert (summary["failed_cycles"], summary["longest_failure_cycles"], summary["success_percent"]) == (4, 4, 95)
 
 
 def test_the_qp_is_the_products_solver(tomato, monkeypatch):
     monkeypatch.setattr(IterativeSolver, "iterate", lambda _, pose, joints: (joints, False))
-    assert metrics(first(tomato, 5), methods.qp(tomato.rig, "right"))["failed_cycles"] == 5
+    assert metrics(first(tomato, 5), methods.qp(tomato))["failed_cycles"] == 5
 
 
 def test_every_method_stays_within_the_limits_on_recorded_motions(shared):
@@ -108,7 +130,8 @@ def test_every_method_stays_within_the_limits_on_recorded_motions(shared):
         trial = first(load_trial(str(path), RIG, "right"), 180)
         chain = trial.config.robot.chain
         for method in three(trial).values():
-            joints, solved, *_ = replay.replay(trial, method)
+            result = replay.replay(trial, method)
+            joints, solved = result.joints_rad, result.failures == 0
             assert joints.shape == (180, 7)
             assert ((chain.lower_rad <= joints) & (joints <= chain.upper_rad)).all()
             speeds = np.degrees(np.diff(joints, axis=0, prepend=[trial.start_rad])) * 90
@@ -139,7 +162,7 @@ def test_a_sites_safety_settings_change_nothing(tomato):
     rig = load_rig("default", {"rate_hz": 50, "arms": {"right": arm}, "collisions": {"boxes": [box]}})
     results = []
     for trial in (first(tomato, 120), first(load_trial("tomato_pick", rig, "right"), 120)):
-        four = [*three(trial).values(), methods.predictive(trial.rig, "right", trial.start_rad)]
+        four = [*three(trial).values(), methods.Added(trial, "predictive")]
         results.append([replay.replay(trial, method).joints_rad for method in four])
     assert np.array_equal(*results)
 
@@ -147,10 +170,10 @@ def test_a_sites_safety_settings_change_nothing(tomato):
 def test_replays_that_disagree_void_the_experiment(tomato, monkeypatch):
     drifts = iter(np.linspace(0, 1e-2, 11))
 
-    def drifting(*_):
+    def drifting(trial):
         drift = next(drifts)
-        return lambda _, limiter: limiter.position_rad + drift
+        return methods.Iterating(None, lambda _, joints: (joints + drift, True))
 
     monkeypatch.setattr(methods, "qp", drifting)
     with pytest.raises(InputError, match="qp: two replays of the same input disagree"):
-        replay.compare(first(tomato, 5), GAIN, "half-range", False, lambda _: None)
+        comparison.compare(first(tomato, 5), GAIN, "half-range", [], lambda: None)

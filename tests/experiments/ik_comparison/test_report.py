@@ -1,5 +1,6 @@
 import base64
 import copy
+import csv
 import io
 import itertools
 import json
@@ -16,7 +17,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 from assets.rig_file import load_rig
-from experiments.ik_comparison import figures, replay, tables
+from experiments.ik_comparison import comparison, figures, replay, tables
 from experiments.ik_comparison.analysis import analyse
 from experiments.ik_comparison.command import main
 from experiments.ik_comparison.trial import load_trial
@@ -30,15 +31,30 @@ FILES = {"samples.csv", "summary.json", "analysis_2.3.4.md"} | {
     f"{f}.{kind}" for f in FIGURES for kind in ("svg", "png")
 }
 REAL = "基于真实遥操作目标轨迹的离线运动学对比"
+THREE = ["pinv", "dls", "qp"]
 SVG = "{http://www.w3.org/2000/svg}"
 # Too fast for the baselines' step limit.
 DASH = "steps: [{move: {by_m: [0.05, 0.25, 0], seconds: 0.3}}, {hold: 0.1}]"
+OWN_SOLVERS = """
+from twin.plugins import Solution, SolveError, Solver
+
+class Still(Solver):
+    def solve(self, target_pose, arms):
+        assert arms["right"].tcp_pose.shape == (7,) and not target_pose.flags.writeable
+        return Solution(arms["right"].command_rad)
+
+class _Gives_up_in_every_single_cycle(Solver):
+    def solve(self, target_pose, arms):
+        raise SolveError("no")
+
+DLS = Still
+"""
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    episode = save(fields(45), path=folder / "`a` <b>*c*.hdf5")
+    episode = save(fields(45), path=folder / "take.hdf5")
     assert main([str(episode), "--out", str(folder / "out"), "--rig", "default"]) == 0
     return folder / "out"
 
@@ -106,8 +122,11 @@ def test_csv_json_bar_labels_and_text_agree(report, summary):
             shown = bars.find(f".//*[@id='{method}-{key}']/{SVG}text").text
             assert shown == f"{stated[key]:.{len(shown.partition('.')[2])}f}"
             assert f"| {shown} |" in text
-            assert re.search(f"{title}[^（]*（(并列，)?{shown}", text)
-    assert f"RMSE 为 {summary['baselines_at_full_step']['pinv']['position_rmse_mm']:.3f} mm" in text
+            assert key == "success_percent" or re.search(f"{title}[^|\n]*为[^|\n]*{shown}", text)
+    used = next(row for row in summary["gain"]["sweep"] if row["gain_per_s"] == summary["parameters"]["gain_per_s"])
+    assert all(used[name].items() <= summary["metrics"][name].items() for name in ("pinv", "dls"))
+    for row in summary["gain"]["sweep"]:
+        assert re.search(f"\\| {row['gain_per_s']:g}.*伪逆法.* {row['pinv']['position_rmse_mm']:.3f} ", text)
     assert f"μ = {summary['dls']['damping']:g}" in text
 
 
@@ -118,7 +137,7 @@ def test_two_runs_differ_only_in_timings(report, summary, cli):
 
     def untimed(folder):
         files = contents(folder)
-        files["samples.csv"] = re.sub(rb"(,[^,]+){2}(,\d,\d\r\n)", rb"\2", files["samples.csv"])
+        files["samples.csv"] = re.sub(rb"(,[^,\n]+){2}((,[^,\n]*){11}\r\n)", rb"\2", files["samples.csv"])
         for name in ("summary.json", "analysis_2.3.4.md"):
             files[name] = [line for line in files[name].decode().split("\n") if not re.search("_ms|ms\\b|git_", line)]
         return {name: content for name, content in files.items() if not name.startswith(FIGURES[2])}
@@ -126,56 +145,95 @@ def test_two_runs_differ_only_in_timings(report, summary, cli):
     assert untimed(Path("output/ik_comparison") / Path(summary["input"]["path"]).stem) == untimed(report)
 
 
-def test_the_text_says_where_the_qp_wins_ties_and_loses(summary):
+def test_the_text_says_where_the_qp_is_ahead_level_and_behind(summary):
     for name, (position, speed) in {"pinv": (1, 50), "dls": (3, 70), "qp": (2, 40)}.items():
-        values = {"position_rmse_mm": position, "max_joint_speed_deg_s": speed, "orientation_rmse_deg": 1 + speed / 1e6}
+        values = {"position_rmse_mm": position, "max_joint_speed_deg_s": speed, "orientation_rmse_deg": 1 + speed / 1e3}
         summary["metrics"][name] |= values | {"success_percent": 100, "min_joint_margin": speed / 100}
-    english, chinese = (analyse(summary, load_wording(language, 3)) for language in ("en", "zh"))
-    assert "Optimised QP (2.000 mm), then DLS (3.000 mm). Optimised QP loses to Pseudo-inverse." in english
-    assert "(tied, 1.000°). Optimised QP ties with Pseudo-inverse and DLS." in english
+    english, chinese = (analyse(summary, load_wording(language, THREE)) for language in ("en", "zh"))
+    assert "The three are level in orientation RMSE." in english and "三者的姿态 RMSE 相当。" in chinese
+    assert "优化 QP 法的位置 RMSE 高 1.000 mm。" in chinese
+    assert "peak joint speed is 10.0°/s lower, and least joint margin is 0.300 smaller." in english
     assert (
-        "Optimised QP beats both baselines in peak joint speed; ties with the better baseline in orientation RMSE, "
-        "success rate; loses to the better baseline in position RMSE, least joint margin." in english
+        "is ahead of both baselines in peak joint speed, and is level with the better baseline in success rate and "
+        "orientation RMSE, and is behind the better baseline in position RMSE and least joint margin." in english
     )
-    assert "优化 QP 法不及 DLS 法、伪逆法。" in chinese
 
 
-def test_a_baseline_that_wins_a_metric_is_said_to(undrawn):
+def test_a_method_that_held_for_long_is_not_ranked_by_its_joints(undrawn):
     Path("dash.yaml").write_text(DASH)
     text = undrawn("dash.yaml", "--lang", "en", "--gain", "9", "--margin", "range")
-    metrics = json.loads(Path("out/summary.json").read_text("utf-8"))["metrics"]
-    assert metrics["pinv"]["max_joint_speed_deg_s"] < metrics["qp"]["max_joint_speed_deg_s"]
-    assert re.search("By peak joint speed.*Optimised QP loses to.*Pseudo-inverse", text)
-    assert f"Pseudo-inverse failed and held in {metrics['pinv']['failed_cycles']} cycles" in text
-    assert all(part in text for part in ("K = 9 s⁻¹", "over the whole range", "scripted target trajectory"))
-    assert metrics["qp"]["min_joint_margin"] < 0.22
+    summary = json.loads(Path("out/summary.json").read_text("utf-8"))
+    pinv, hold = summary["metrics"]["pinv"], summary["events"]["pinv"]["failures"]["first"]
+    assert pinv["max_joint_speed_deg_s"] < summary["metrics"]["qp"]["max_joint_speed_deg_s"]
+    assert "cannot rank the methods" in text and "joint speed" not in re.search("In sum.*", text)[0]
+    assert f"The pseudo-inverse fails in {pinv['failed_cycles']} of the cycles" in text
+    assert f"begins at {hold['t_s']:.2f} s" in text and "the acceleration limit had held the output back" in text
+    assert all(part in text for part in ("set the gain of both baselines to K = 9 s⁻¹", "over the whole range"))
+    assert summary["metrics"]["qp"]["min_joint_margin"] < 0.22
+    with Path("out/samples.csv").open() as file:
+        assert all(bool(row["failure_cause"]) == (row["success"] == "0") for row in csv.DictReader(file))
 
 
-def test_an_unknown_source_is_called_unknown_and_a_path_stays_text(report):
+def test_the_prose_has_no_paths_flags_or_bullets_and_the_summary_has_the_path(report, summary):
     text = (report / "analysis_2.3.4.md").read_text("utf-8")
-    assert "来源未知" in text and "真实遥操作" not in text
-    assert "`a` <b>*c*.hdf5 ``" in text
+    assert "未注明其来源" in text and "真实遥操作" not in text
+    assert not re.search(r"hdf5|--[a-z]|`|^- |[{}]", text, re.MULTILINE)
+    assert Path(summary["input"]["path"]).is_file()
+    assert summary["versions"]["rm75-twin"] == metadata.version("rm75-twin")
+
+
+def test_a_robots_name_stays_text(summary):
+    summary["input"]["robot"] = "<b>*arm*\n[x](y)"
+    assert r"\<b\>\*arm\* \[x\](y)" in analyse(summary, load_wording("zh", THREE))
+
+
+def test_a_joint_file_takes_the_options_that_it_needs_and_is_said_to_hold_joints(undrawn):
+    rows = [load_rig().arm("right").start_rad + 0.001 * row for row in range(6)]
+    np.savetxt("joints.csv", rows, delimiter=",", header="q1,q2,q3,q4,q5,q6,q7", comments="")
+    assert "原始数据为关节轨迹" in undrawn("joints.csv", "--rate", "50", "--angle-unit", "rad")
 
 
 def test_says_what_the_user_declared(undrawn):
     text = undrawn(save(fields(10)), "--source", "real", "--frame", "first")
-    assert all(part in text for part in (REAL, "由使用者通过 `--source real` 声明", "由第一帧求得"))
+    assert all(part in text for part in (REAL, "由实验者声明", "由第一帧求得"))
 
 
-def test_only_a_take_of_a_teleoperated_real_arm_counts_as_real(undrawn):
+def test_only_a_take_that_proves_a_teleoperated_real_arm_counts_as_real(undrawn):
     Path("still.yaml").write_text("steps: [{hold: 0.6}]")
     runner.run(RunOptions(scenario="still.yaml", record=Path("takes")))
     path = "takes/episode_0.hdf5"
     assert "脚本生成" in undrawn(path)
-    for source, backend, expected in (
-        ("scripted", "realman", "scripted"),
-        ("teleoperation", "sim", "simulated"),
-        ("teleoperation", "realman", "real"),
+    real = {"source": "teleoperation", "backend": "realman", "input": "xr", "emulated": False}
+    for changes, expected in (
+        ({"source": "scripted"}, "scripted"),
+        ({"backend": "sim"}, "simulated"),
+        ({"emulated": True}, "simulated"),
+        ({"input": "lab:Hands"}, "unproven"),
+        ({}, "real"),
     ):
         with h5py.File(path, "a") as file:
-            file.attrs.update(source=source, backend=backend)
+            file.attrs.update(real | changes)
         assert load_trial(path, load_rig(), "right").origin["source"] == expected
     assert REAL in undrawn(path)
+    with h5py.File(path, "a") as file:
+        del file.attrs["emulated"], file.attrs["input"]  # As in format 1.
+    assert "真实遥操作" not in undrawn(path)
+
+
+def test_a_users_solvers_are_in_every_table_and_figure(undrawn):
+    Path("dash.yaml").write_text(DASH)
+    Path("lab_methods.py").write_text(OWN_SOLVERS)
+    added = ["lab_methods:Still", "lab_methods:_Gives_up_in_every_single_cycle", "lab_methods:DLS", "single-step"]
+    text = undrawn(f"--with={added[0]}", "dash.yaml", *(f"--with={name}" for name in added))
+    samples, summary = tables.read_tables(Path("out"))
+    assert list(samples) == THREE + added
+    assert not samples[added[0]]["max_joint_speed_deg_s"].any()
+    assert summary["events"][added[1]]["failures"]["causes"] == {"no_solution": summary["input"]["cycles"]}
+    assert r"| Still 法 | Gives\_up\_in\_every\_single\_cycle 法 | lab\_methods\:DLS 法 | single-step 法 |" in text
+    with figures.thesis_style():
+        for figure in figures.draw(samples, summary, load_wording("zh", list(samples))):
+            assert {"Still 法", "lab_methods:DLS 法"} < {each.get_text() for each in figure.legends[0].texts}
+            assert_legible(figure)
 
 
 def test_both_languages_have_the_same_phrases_and_fields():
@@ -184,7 +242,7 @@ def test_both_languages_have_the_same_phrases_and_fields():
             return {key: outline(each) for key, each in value.items()}
         return list(map(outline, value)) if isinstance(value, list) else set(re.findall("{.*?}", value))
 
-    assert outline(load_wording("zh", 3)) == outline(load_wording("en", 3))
+    assert outline(load_wording("zh", THREE)) == outline(load_wording("en", THREE))
 
 
 def assert_legible(figure):
@@ -220,13 +278,13 @@ def test_no_text_is_clipped_overlapping_or_missing(report, undrawn, language):
         values |= {"max_solve_ms": 1.5, "mean_solve_ms": 0.2}
     with figures.thesis_style():
         for columns, summary in (usual, (samples, widest)):
-            for figure in figures.draw(columns, summary, load_wording(language, len(columns))):
+            for figure in figures.draw(columns, summary, load_wording(language, list(columns))):
                 assert_legible(figure)
 
 
 def short_replay(monkeypatch):
     whole = replay.replay
-    monkeypatch.setattr(replay, "replay", lambda *given: replay.Replay(*(column[1:] for column in whole(*given))))
+    monkeypatch.setattr(comparison, "replay", lambda *given: replay.Replay(*(column[1:] for column in whole(*given))))
 
 
 def wrong_summary(monkeypatch):
@@ -250,6 +308,9 @@ def full_disk(monkeypatch):
         ([], lambda _: save(fields(6) | {POSE: np.full((6, 7), np.nan)}), 2, "is NaN"),
         (["--arm", "left"], None, 2, "use --arm right"),
         (["--gain", "nan"], None, 2, "--gain"),
+        (["--with", "absent:Mine"], None, 2, "--with: no module 'absent'"),
+        (["--with", "pinv"], None, 2, "--with: 'pinv' is unknown"),
+        ([f"--with=lab:Mine{number}" for number in range(5)], None, 2, "room for 4"),
         (["--rig", "absent.yaml"], None, 2, "no such rig"),
         ([], lambda _: Path("rig.yaml").write_text("arms: {right: absent}"), 2, "has no arm 'right'"),
         ([], lambda _: Path("rig.yaml").write_text("arms: {right: {robot: {urdf: gone.urdf}}}"), 2, "gone.urdf"),
