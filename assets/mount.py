@@ -20,6 +20,12 @@ def _frame(position_m: Vector3 | Array, rpy_rad: Array) -> Array:
     return frame
 
 
+def _looks_like_radians(angles: Vector3) -> bool:
+    """Small angles can be a measured lean. These are all small, and one is 30, 45, 60, ... degrees in radians."""
+    sizes, usual = np.abs(angles), np.radians([30, 45, 60, 90, 120, 135, 180])
+    return bool(sizes.max() < np.pi + 0.01 and np.abs(sizes[:, None] - usual).min() < 0.006)
+
+
 class Mount(Section):
     """`position_m` and `rpy_deg` place the arm's base or, with a `urdf`, that file's root link."""
 
@@ -36,6 +42,8 @@ class Mount(Section):
         given = self.model_fields_set
         if given != {"position_m", "rpy_deg"} and (self.urdf is None or self.link is None):
             raise ValueError("is incomplete; give position_m and rpy_deg, or urdf and link")
+        if _looks_like_radians(self.rpy_deg):
+            raise ValueError("rpy_deg looks like radians; write degrees")
         return self
 
     def pose(self, urdf: Path | None, where: str) -> list[float]:

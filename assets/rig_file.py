@@ -109,6 +109,10 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, sourc
             arm[kind] = part if isinstance(part, Mapping) and "name" in part else _merge(inherited.get(kind), part)
         if isinstance(stated.get("mount"), Mapping):
             arm["mount"] = _expand_mount(stated["mount"], folder, f"{where}.mount")
+        elif isinstance(stated.get("mount"), list) and len(stated["mount"]) == 6:
+            raise InputError(
+                f"{where}.mount: has 6 values; for angles write {{position_m: [x, y, z], rpy_deg: [r, p, y]}}"
+            )
         _check_frame(stated.get("workspace"), inherited.get("workspace") or {}, where)
         if "servo" in stated:
             arm |= _expand_servo(stated["servo"], folder, where)

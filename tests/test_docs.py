@@ -42,3 +42,10 @@ def test_the_example_rig_runs_the_example_scenario():
     Path("steps.yaml").write_text(blocks("running.md", "yaml")[0])
     summary = run(RunOptions(scenario="steps.yaml"), load_rig("site.yaml"))
     assert (summary.exit_code, summary.stops[0].reason) == (0, "stale input")
+
+
+@pytest.mark.parametrize("page", ["checklist.md", "checklist.zh.md"])
+@pytest.mark.parametrize("rig", ["default", "torso", "rm65"])
+def test_the_checklist_has_the_start_poses_that_users_jog_to(page, rig):
+    cells = [", ".join(f"{angle:g}" for angle in arm.start_deg) for arm in load_rig(rig).arms.values()]
+    assert f"| {' | '.join(cells)} |" in (ROOT / "docs" / page).read_text()

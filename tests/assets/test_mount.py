@@ -39,6 +39,8 @@ def test_a_urdf_gives_the_mount_through_its_lift_and_waist_from_where_its_root_i
         ({"position_m": [0, 0, 1]}, "position_m and rpy_deg"),
         ({"position_m": [0, 0, 1100], "rpy_deg": [0, 0, 0]}, "metres"),
         ({"position_m": [0, 0, 1], "rpy": [0, 0, 0]}, "did you mean 'rpy_deg'"),
+        ({"position_m": [0, 0, 1], "rpy_deg": [-0.785, 0, 0]}, "radians"),
+        ([0, 0, 1, 45, 0, 0], "rpy_deg"),
         (FROM_BODY | {"joints_m": {}}, "'lift' moves 'r_base'.*joints_m"),
         (FROM_BODY | {"link": "rbase"}, "did you mean 'r_base'"),
         (FROM_BODY | {"urdf": "none.urdf"}, "cannot be read"),
