@@ -12,6 +12,7 @@ Name = Literal[
     "serve",
     "doctor",
     "calibrate",
+    "takes",
     "export",
     "trials",
     "recover",
@@ -34,6 +35,8 @@ def _find(name: Name) -> Main:
             from twin.doctor.command import main
         case "calibrate":
             from twin.calibrate.command import main
+        case "takes":
+            from twin.takes.command import main
         case "export":
             from twin.export.command import main
         case "trials":

@@ -138,6 +138,17 @@ class World:
             self.task.reset(self.model, self.data, rng or np.random.default_rng(0))
         mujoco.mj_forward(self.model, self.data)
 
+    def place_objects(self, qpos: Array) -> None:
+        """Puts all but the arms where `qpos`, a state of this same scene, has them."""
+        arms = tuple(f"{name}/" for name in self._all_arms)
+        ends = [*self.model.jnt_qposadr[1:], self.model.nq]
+        for joint, (start, end) in enumerate(zip(self.model.jnt_qposadr, ends, strict=True)):
+            if not self.model.joint(joint).name.startswith(arms):
+                self.data.qpos[start:end] = qpos[start:end]
+        mujoco.mj_forward(self.model, self.data)
+        if self.task is not None:  # So that a stem which is stretched this far breaks before it pulls.
+            self.task.step(self.model, self.data)
+
     def overlap(self) -> str:
         """Two parts, one of them an arm's, that lie inside each other; physics would fling them apart."""
         arms = tuple(f"{name}/" for name in self._all_arms)

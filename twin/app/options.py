@@ -26,6 +26,8 @@ class RunOptions(ReadOptions):
     """A scenario YAML, a motion file (a table, an episode, a dataset or a ROS bag), or a bundled scenario's name."""
     frame: Frame = "base"
     """The frame of the motion's poses: the arm's base, the rig's world, or fixed by an episode's first sample."""
+    replay: Literal["joints", "poses"] | None = None
+    """What to play of a recorded motion. Unset: what drove the take, or what the file holds."""
     solver: str | None = None
     """The IK method: predictive, iterative, single-step, or your own as module:name. Unset: the rig's."""
     servo: ServoName | None = None

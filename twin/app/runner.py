@@ -16,6 +16,7 @@ from envs.tasks.table import TaskChoice
 from hw.franky.arm import for_leader
 from twin.app.needs import unmet
 from twin.app.options import RunOptions
+from twin.app.replay import with_recorded_scene
 from twin.app.status import logging_aside
 from twin.app.summary import Summary, Tally
 from twin.app.wiring import OwnParts, Wired, complete, load_scenarios, open_arms, wire
@@ -130,6 +131,7 @@ def run(
     if (options.backend, options.input) == ("franky", "gello"):
         rig = for_leader(rig)
     scenarios = load_scenarios(options, rig)
+    options = with_recorded_scene(options, scenarios, task)
     arms, wired = open_arms(options, rig, own), None
     with Signals() as signals:
         current = _Run(options, arms, signals)

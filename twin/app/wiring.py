@@ -9,8 +9,6 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-import numpy as np
-
 from assets.base.errors import InputError
 from assets.base.user_code import build, name_of
 from assets.rig import Rig
@@ -19,6 +17,7 @@ from envs.sim.world import ArmFault
 from envs.tasks.table import TaskChoice
 from twin.app import preflight
 from twin.app.options import RunOptions
+from twin.app.replay import load_for_replay, reset_simulation
 from twin.app.status import Status
 from twin.app.trace import Trace
 from twin.cameras.cameras import open_cameras
@@ -29,7 +28,7 @@ from twin.inputs.scenario import ScenarioInput
 from twin.inputs.setup import InputSetup
 from twin.inputs.staging import StagedScenario
 from twin.inputs.table import INPUTS, InputChoice
-from twin.scenario.loader import Scenario, load_scenario
+from twin.scenario.loader import Scenario
 from twin.solvers.table import SolverChoice, make_solvers
 from twin.view.messages import Gizmos, Page
 from twin.view.observer import View
@@ -75,6 +74,7 @@ def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
     for wrong, message in (
         (options.input is None, "--scenario: would move a real arm by itself; add --input scenario"),
         (options.scenario is not None and options.input != "scenario", "--scenario: needs --input scenario"),
+        (options.replay and options.input != "scenario", "--replay: needs a --scenario"),
         (options.policy and options.input != "policy", "--policy: needs --input policy"),
         (simulated and options.host, "--host: is for a real arm; add --backend realman or franky"),
         (not simulated and options.input in ("gizmo", "picker"), f"--input {options.input}: needs --backend sim"),
@@ -94,7 +94,7 @@ def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
 
 def load_scenarios(options: RunOptions, rig: Rig) -> dict[str, Scenario]:
     arms = rig.select(options.arm) if options.input == "scenario" else {}
-    found = {arm: load_scenario(options.scenario or rig.demo, rig, arm, options.frame, options) for arm in arms}
+    found = {arm: load_for_replay(options, rig, arm) for arm in arms}
     if not found:
         options.refuse_unused(f"--input {options.input}")
     for scenario in found.values():
@@ -148,7 +148,7 @@ def wire(
     solvers = make_solvers(arms, own.solver or options.solver)
     player = _player(scenarios, arms) if scenarios else None
     if not arms.hardware:
-        arms.reset({name: each.start_rad for name, each in scenarios.items()}, np.random.default_rng(options.seed))
+        reset_simulation(arms, scenarios, options.seed, own.task or options.task)
 
     cameras = opened(open_cameras(arms)) if options.cameras else None
     rings = cameras.rings if cameras else {}

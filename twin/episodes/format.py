@@ -31,6 +31,7 @@ BY_JOINTS = "debug/flags/by_joints"  # From format 2 on. The input gave joints, 
 
 # One row per frame, from format 2 on and only in simulation: MuJoCo's `qpos` of the whole scene.
 SCENE_QPOS = "sim/qpos"
+MAX_SCENE_SIZE = 10_000
 
 # One row per frame, under `cameras/NAME`. Row i belongs to frame i of that camera's video.
 CAMERAS = "cameras"

@@ -104,6 +104,30 @@ def read_video(path: Path, size: tuple[int, int] | None = None) -> Iterator[Imag
     return _decode(path, size, "AREA", 0)
 
 
+class VideoSeeker:
+    """Any frame by its number. The next few after the last one asked for are the quickest."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._container = path, av.open(str(path.absolute()), format="mp4")
+        self._stream = self._container.streams.video[0]
+        self._frames, self._next = self._container.decode(self._stream), 0
+
+    def frame(self, index: int) -> Image:
+        if not self._next <= index <= self._next + 2 * KEY_FRAME_EVERY:
+            assert self._stream.time_base
+            self._container.seek(int(Fraction(index, FPS) / self._stream.time_base), stream=self._stream)
+            self._frames = self._container.decode(self._stream)
+        self._next = index + 1
+        with contextlib.suppress(av.FFmpegError):
+            for frame in self._frames:
+                if round(frame.time * FPS) >= index:
+                    return frame.to_ndarray(format="rgb24").astype("uint8", copy=False)
+        raise InputError(f"{self._path}: frame {index} is damaged; copy the video again")
+
+    def close(self) -> None:
+        self._container.close()
+
+
 def count_intact_frames(path: Path) -> int:
     """Unlike `count_frames` it decodes them, since a power cut can leave a frame's place filled with zeros."""
     frames = 0

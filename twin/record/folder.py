@@ -108,6 +108,30 @@ def change_notes(folder: Path, number: int, change: Callable[[Notes], Notes]) ->
         return episode is not None
 
 
+def _move(number: int, source: Path, target: Path, episode_first: bool) -> Path:
+    """Moves whichever of the episode's files are in `source`, so it also completes a move that was cut off."""
+    files = [path for path in source.glob(f"episode_{number}.*") if path.is_file()]
+    for file in files:
+        if (target / file.name).exists():
+            raise FileExistsError(0, "is in the way; move it elsewhere", str(target / file.name))
+    target.mkdir(exist_ok=True)
+    for file in sorted(files, key=lambda path: (path.suffix == ".hdf5") != episode_first):
+        file.rename(target / file.name)
+    sync(target, source if files else target)
+    return fmt.episode_path(target, number)
+
+
+def discard(folder: Path, number: int) -> Path:
+    """The episode file leaves first and comes back last, so an episode that an export can see is whole."""
+    with locked(folder):
+        return _move(number, folder, folder / fmt.DISCARDED, episode_first=True)
+
+
+def restore(folder: Path, number: int) -> Path:
+    with locked(folder):
+        return _move(number, folder / fmt.DISCARDED, folder, episode_first=False)
+
+
 def remove(take: Path) -> None:
     (take / ROWS).unlink()  # First, so that what a kill leaves of it is no take.
     shutil.rmtree(take)

@@ -24,6 +24,7 @@ _MIN_QUATERNION_NORM = 1e-6
 _MAX_VALUE = 1e9
 
 Tables = dict[str, NDArray[Any]]
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -35,18 +36,28 @@ class Stretch:
     fit: Fit
 
 
-class _Content(NamedTuple):
+class Content(NamedTuple):
     tables: Tables
     flags: list[str]
     source: str = "unknown"
     backend: str = ""
+
+    @property
+    def valid(self) -> Flags:
+        """The samples in which the arm was driven."""
+        valid: Flags = np.all([self.tables[flag][:, 0] > 0 for flag in self.flags], axis=0)
+        return valid
 
 
 def _text(node: Any, attribute: str, default: str) -> str:
     return next(iter(lookup.texts(node, attribute) if attribute in node.attrs else ()), default)
 
 
-def _arm_group(file: h5py.File, arm: str, where: str) -> h5py.Group:
+def is_ours(file: h5py.File) -> bool:
+    return all(name in file.attrs for name in (fmt.FORMAT_VERSION, fmt.ARMS, fmt.RIG))
+
+
+def arm_group(file: h5py.File, arm: str, where: str) -> h5py.Group:
     """Of one of our own episodes."""
     lookup.require_version(file.attrs[fmt.FORMAT_VERSION], where)
     name = fmt.arm_group(lookup.texts(file, fmt.ARMS), arm)
@@ -55,9 +66,9 @@ def _arm_group(file: h5py.File, arm: str, where: str) -> h5py.Group:
     return file[name]
 
 
-def _read(file: h5py.File, config: ArmConfig, arm: str, where: str) -> _Content:
-    ours = all(name in file.attrs for name in (fmt.FORMAT_VERSION, fmt.ARMS, fmt.RIG))
-    root = _arm_group(file, arm, where) if ours else file
+def read_content(file: h5py.File, config: ArmConfig, arm: str, where: str) -> Content:
+    ours = is_ours(file)
+    root = arm_group(file, arm, where) if ours else file
     tables = {path: lookup.read_table(root, path, where) for path in (fmt.TIME_NS, fmt.TARGET_POSE, fmt.QPOS)}
     searched = lookup.groups(root, where)
     label, attribute = lookup.find_arm(searched, config.robot.name, where)
@@ -66,13 +77,15 @@ def _read(file: h5py.File, config: ArmConfig, arm: str, where: str) -> _Content:
     flags = [lookup.find_leaf(searched, flag.rpartition("/")[2], where) for flag in fmt.FLAGS]
     tables |= {path: lookup.read_table(root, path, where) for path in flags}
     if not ours:
-        return _Content(tables, flags)
+        _check_shapes(tables, len(config.robot.joints), where)
+        return Content(tables, flags)
     if fmt.JOINT_NAMES in root.attrs:
         names = lookup.texts(root, fmt.JOINT_NAMES)[: len(config.robot.joints)]
         if names != list(config.robot.joints):
             raise InputError(f"{where}: {fmt.JOINT_NAMES}: are {names}, not the rig's; give the --rig of this episode")
     tables |= {path: lookup.read_table(root, path, where) for path in (fmt.ACTION, fmt.CURRENT_POSE) if path in root}
-    return _Content(tables, flags, _text(file, fmt.SOURCE, "unknown"), _text(file, fmt.BACKEND, ""))
+    _check_shapes(tables, len(config.robot.joints), where)
+    return Content(tables, flags, _text(file, fmt.SOURCE, "unknown"), _text(file, fmt.BACKEND, ""))
 
 
 def _check_shapes(tables: Tables, joints: int, where: str) -> None:
@@ -88,12 +101,12 @@ def _check_shapes(tables: Tables, joints: int, where: str) -> None:
             raise InputError(f"{where}: {path}: has {table.shape[1]} values per sample; store {width}")
 
 
-def _refuse(bad: NDArray[np.bool_], where: str, problem: str) -> None:
+def _refuse(bad: Flags, where: str, problem: str) -> None:
     if bad.any():
         raise InputError(f"{where}: sample {bad.argmax()} {problem}")
 
 
-def _longest_run(valid: NDArray[np.bool_], where: str) -> range:
+def _longest_run(valid: Flags, where: str) -> range:
     starts, ends = np.flatnonzero(np.diff(valid, prepend=False, append=False)).reshape(-1, 2).T
     if (ends - starts).max(initial=0) < 2:
         raise InputError(
@@ -104,7 +117,7 @@ def _longest_run(valid: NDArray[np.bool_], where: str) -> range:
     return range(starts[longest], ends[longest])
 
 
-def _seconds(times_ns: NDArray[Any], run: slice, where: str) -> Array:
+def seconds(times_ns: NDArray[Any], run: slice, where: str) -> Array:
     _refuse(~np.isfinite(times_ns), where, "is NaN or infinite; store whole nanoseconds")
     late = np.concatenate([[False], times_ns[1:] <= times_ns[:-1]])
     _refuse(late, where, "is not after the one before it; store strictly increasing nanoseconds, as int64")
@@ -124,15 +137,15 @@ def _seconds(times_ns: NDArray[Any], run: slice, where: str) -> Array:
     return times_s
 
 
-def _values(table: NDArray[Any], valid: NDArray[np.bool_], where: str) -> Array:
+def finite(table: NDArray[Any], valid: Flags, where: str) -> Array:
     """Samples that the flags rule out may hold anything."""
     values = table.astype(float)
     _refuse(valid & ~(np.abs(values) < _MAX_VALUE).all(axis=1), where, "is NaN or infinite; clear its action_valid")
     return values
 
 
-def _poses(table: NDArray[Any], valid: NDArray[np.bool_], run: slice, where: str) -> Array:
-    poses = _values(table, valid, where)
+def unit_poses(table: NDArray[Any], valid: Flags, run: slice, where: str) -> Array:
+    poses = finite(table, valid, where)
     poses[~valid] = 1
     norms = np.linalg.norm(poses[:, 3:], axis=1)
     _refuse(norms < _MIN_QUATERNION_NORM, where, "has a quaternion that cannot be normalised; clear its action_valid")
@@ -146,23 +159,23 @@ def read_stretch(path: Path, rig: Rig, arm: str, frame: str = "base") -> Stretch
     if not path.is_file():
         raise InputError(f"{where}: no such episode; check the path")
     with lookup.opened(path) as file:
-        tables, flags, source, backend = _read(file, config, arm, where)
-    count = len(config.robot.joints)
-    _check_shapes(tables, count, where)
-    valid = np.all([tables[flag][:, 0] > 0 for flag in flags], axis=0)
+        content = read_content(file, config, arm, where)
+    tables, valid, count = content.tables, content.valid, len(config.robot.joints)
     rows = _longest_run(valid, where)
     run = slice(rows.start, rows.stop)
-    times_s = _seconds(tables[fmt.TIME_NS][:, 0], run, f"{where}: {fmt.TIME_NS}")
-    joints_rad = _values(tables[fmt.QPOS][:, :count], valid, f"{where}: {fmt.QPOS}")[run]
-    poses = _poses(tables[fmt.TARGET_POSE], valid, run, f"{where}: {fmt.TARGET_POSE}")
+    times_s = seconds(tables[fmt.TIME_NS][:, 0], run, f"{where}: {fmt.TIME_NS}")
+    joints_rad = finite(tables[fmt.QPOS][:, :count], valid, f"{where}: {fmt.QPOS}")[run]
+    poses = unit_poses(tables[fmt.TARGET_POSE], valid, run, f"{where}: {fmt.TARGET_POSE}")
     # Other software's gripper column has no known unit, so only our own episodes move the gripper.
     measured = gripper = None
     if fmt.CURRENT_POSE in tables:
-        measured = _poses(tables[fmt.CURRENT_POSE], valid, run, f"{where}: {fmt.CURRENT_POSE}")
+        measured = unit_poses(tables[fmt.CURRENT_POSE], valid, run, f"{where}: {fmt.CURRENT_POSE}")
     if fmt.ACTION in tables:
-        width_m = _values(tables[fmt.ACTION], valid, f"{where}: {fmt.ACTION}")[run, -1]
+        width_m = finite(tables[fmt.ACTION], valid, f"{where}: {fmt.ACTION}")[run, -1]
         gripper = np.clip(width_m / config.tool.stroke_m, 0, 1)
     fit = check_frame(config, frame, times_s, joints_rad, poses, measured, f"{where}: {fmt.TARGET_POSE}")
     check_start(config, tuple(np.degrees(joints_rad[0])), f"{where}: {fmt.QPOS}: sample {rows.start}")
     poses = transform(to_base(config, frame, joints_rad[0], poses[0]), poses)
-    return Stretch(Motion(times_s, poses, gripper, joints_rad[0], source), len(valid), rows, backend, fit)
+    return Stretch(
+        Motion(times_s, poses, gripper, joints_rad[0], content.source), len(valid), rows, content.backend, fit
+    )

@@ -20,7 +20,7 @@ from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
 from twin.scenario.files.kinds import is_bag, is_dataset, is_pose_episode, read_motion_file
 from twin.scenario.files.to_motion import Reading
-from twin.scenario.motion import MAX_DURATION_S, Motion
+from twin.scenario.motion import MAX_DURATION_S, Motion, Replay
 from twin.scenario.read_options import ReadOptions
 from twin.scenario.script import Cue, Step, play_for_arm
 from twin.scenario.start import solve_start
@@ -99,12 +99,14 @@ def find_scenario(name_or_path: str | Path) -> Path:
     raise InputError(f"{path}: no such file or bundled scenario; check the path, or {suggest(path.stem, bundled)}")
 
 
-def _read_motion(path: Path, rig: Rig, arm: str, frame: str, read: ReadOptions) -> Reading:
+def _read_motion(path: Path, rig: Rig, arm: str, frame: str, read: ReadOptions, whole: Replay | None) -> Reading:
     if is_pose_episode(path):
         from twin.scenario.episode import read_stretch
+        from twin.scenario.take import read_take
 
         read.refuse_unused(path)
-        return Reading(read_stretch(path, rig, arm, frame).motion.resampled(rig.rate_hz), "")
+        motion = read_take(path, rig, arm, frame, whole) if whole else read_stretch(path, rig, arm, frame).motion
+        return Reading(motion.resampled(rig.rate_hz), "")
     motion, told = read_motion_file(path, rig, arm, read)
     if motion.joints_rad is not None and frame != "base":
         raise InputError(f"{path}: holds joints, which have no frame; leave out --frame")
@@ -116,8 +118,14 @@ def _read_motion(path: Path, rig: Rig, arm: str, frame: str, read: ReadOptions) 
 
 
 def load_scenario(
-    name_or_path: str | Path, rig: Rig, arm: str, frame: str = "base", read: ReadOptions = AS_IT_SAYS
+    name_or_path: str | Path,
+    rig: Rig,
+    arm: str,
+    frame: str = "base",
+    read: ReadOptions = AS_IT_SAYS,
+    whole: Replay | None = None,
 ) -> Scenario:
+    """Of a take it gives the longest engaged stretch as poses, unless `whole` says how to play all of it."""
     path, config = find_scenario(name_or_path), rig.arm(arm)
     is_yaml = path.suffix.lower() in (".yaml", ".yml")
     file = validate(ScenarioFile, read_yaml(path), path) if is_yaml else ScenarioFile(motion=Path(path.name))
@@ -141,7 +149,7 @@ def load_scenario(
     motion_path = path.parent / file.motion
     if not _holds_motion(motion_path):
         raise InputError(f"{path}: motion: no file {motion_path}; give its path relative to the scenario")
-    motion, told = _read_motion(motion_path, rig, arm, frame, read)
+    motion, told = _read_motion(motion_path, rig, arm, frame, read, whole)
     if motion.joints_rad is not None and start_rad is not None:
         gap_deg = np.degrees(np.abs(motion.joints_rad[0] - start_rad).max())
         if gap_deg > START_TOLERANCE_DEG:

@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from assets.base.poses import interpolate
 from assets.base.schema import Array
+from twin.episodes.scene import RecordedScene
 
 MAX_DURATION_S = 4 * 3600.0
+Replay = Literal["joints", "poses", "as recorded"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Motion:
     start_rad: Array | None = None
     source: str = "unknown"
     joints_rad: Array | None = None  # One row per time. A motion that has them is played by joints; `poses` are theirs.
+    scene: RecordedScene | None = None  # Of a take in a simulated task.
 
     def resampled(self, rate_hz: float) -> "Motion":
         """Row k is the pose k / rate after the first; the last row is the last pose."""

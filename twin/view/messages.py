@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from assets.base.errors import InputError
 from assets.base.schema import Array
 from assets.rig import Rig
 from assets.servo import Servo
@@ -22,6 +23,10 @@ class Page:
     port: int = 8080  # The first that is tried; 0 picks a free one.
     takes: bool = False  # Buttons for them.
     gizmos: bool = False
+
+    def check(self) -> None:
+        if self.port != 0 and not 1024 <= self.port <= 65_000:
+            raise InputError(f"--view-port: is {self.port}; give 1024 to 65000, or 0 for a free one")
 
 
 @dataclass

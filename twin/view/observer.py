@@ -6,7 +6,7 @@ from collections import deque
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
-from assets.base.errors import InputError, RunError
+from assets.base.errors import RunError
 from envs.arms import Arms
 from envs.sim.world import World
 from hw.worker import Worker
@@ -39,9 +39,7 @@ def _serve(connection: Connection, setup: Setup) -> None:
 
 class View(Observer):
     def __init__(self, arms: Arms, page: Page, events: SimpleQueue[Event]) -> None:
-        port = page.port
-        if port != 0 and not 1024 <= port <= 65_000:
-            raise InputError(f"--view-port: is {port}; give 1024 to 65000, or 0 for a free one")
+        page.check()
         self.gizmos, self._arms, self._rig = Gizmos(), arms, arms.rig
         self._events, self._lines, self._lost = events, _Lines(), False
         world = arms.world or World(arms.rig, {})

@@ -1,0 +1,1 @@
+"""Lists, shows and judges recorded takes."""

@@ -1,0 +1,5 @@
+import sys
+
+from twin.takes.command import main
+
+sys.exit(main())
