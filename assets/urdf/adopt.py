@@ -54,8 +54,9 @@ def _start_deg(found: Derivation, robot: Robot, arm: Mapping[str, Any], replaced
     chain, old = found.chain, replaced.robot.chain.skeleton
     tcp = to_matrix(found.tool.tcp)
     pose, scale = _placement(found, replaced.robot)
-    target = old.motions(replaced.start_rad[None])[0, -1] @ old.flange @ to_matrix(replaced.tool.tcp)
-    target[:3, 3] *= scale
+    flange = old.motions(replaced.start_rad[None])[0, -1] @ old.flange
+    flange[:3, 3] *= scale
+    target = flange @ to_matrix(replaced.tool.tcp)
     limits = validate(JointSettings, arm.get("limits", {}), f"{where}.limits")
     range_rad = chain.lower_rad, chain.upper_rad
     if {len(limits.lower_deg or chain.joints), len(limits.upper_deg or chain.joints)} == {len(chain.joints)}:
@@ -74,6 +75,8 @@ def _start_deg(found: Derivation, robot: Robot, arm: Mapping[str, Any], replaced
 def _qp(robot: Robot, start_deg: Any) -> dict[str, float]:
     """The `iterative` solver's angles, from this arm's elbow and start pose."""
     if robot.elbow is None or not isinstance(start_deg, Sequence) or len(start_deg) != len(robot.joints):
+        return {}
+    if robot.elbow >= len(start_deg):  # This, too, is refused with the rest of the rig.
         return {}
     before_deg, elbow_deg = start_deg[robot.elbow - 1], start_deg[robot.elbow]
     if not (isinstance(before_deg, int | float) and isinstance(elbow_deg, int | float)):

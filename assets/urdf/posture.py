@@ -16,7 +16,7 @@ from assets.urdf.skeleton import Skeleton, across
 LEAST_BONE = 0.15  # Of the arm's length: both the upper arm and the forearm are longer.
 SEEDS, STEPS = 100, 40
 RANGE_MARGIN = 0.08  # The share of each end of a range that a start pose keeps out of.
-WANTED_GAP_M = 0.02
+WANTED_GAP_M = 0.015
 
 
 def find_elbow(chain: Chain) -> tuple[int, float] | None:
@@ -87,7 +87,7 @@ def find_start(
     motions = skeleton.motions(joints_rad)
     gaps = [gap_m for pair, gap_m in gaps_m(capsules, motions).items() if pair not in never_collide]
     for capsule in capsules:
-        if capsule.link > 1:
+        if capsule.link > 2:  # The shoulder stays where it is.
             gaps.append(ends_m(capsule, motions)[..., 2].min(axis=0) - capsule.radius_m - skeleton.foot_m[2])
     tcps_m = (motions[:, -1] @ skeleton.flange @ tcp)[:, :3, 3]
     cost = (

@@ -11,6 +11,7 @@ from assets.base.schema import Array
 from assets.rig import Rig
 from envs.model.kinematics import Kinematics
 from envs.sim.scene import add_arm, add_surroundings, can_collide, freeze_arm
+from envs.sim.shoulder import low_capsules
 from envs.sim.tool import add_tool_envelope
 
 # The jaws may come this near the table, so that they can pick things up from it.
@@ -68,6 +69,8 @@ class CollisionModel:
             parts.append(_Part(f"{name} jaws", jaws, name, len(links), _add_hull(spec, jaws)))
 
         pairs = [_against(*pair) for pair in itertools.combinations(parts, 2) if self._can_meet(rig, driven, *pair)]
+        low = {("table", capsule) for name in driven for capsule in low_capsules(rig, name)}
+        pairs = [(first, second) for first, second in pairs if (first.geom.name, second.geom.name) not in low]
         self.labels = [f"{second.label} near {first.label}" for first, second in pairs]
         margins_m = [
             JAW_TABLE_MARGIN_M if a.geom.name == "table" and b.geom.name.endswith("/jaws") else rig.collisions.margin_m

@@ -12,6 +12,7 @@ from assets.robot import Robot
 from envs.model.kinematics import Kinematics
 from envs.sim.cameras import add_cameras
 from envs.sim.links import draw_links
+from envs.sim.shoulder import low_capsules
 from envs.sim.tool import add_tool_body, add_working_tool
 from envs.tasks.task import Task
 
@@ -132,6 +133,8 @@ def build_scene(rig: Rig, task: Task | None = None) -> Any:
         for (first, first_name), (second, second_name) in itertools.combinations(bodies, 2):
             if not can_collide(arm.robot, first, second):
                 spec.add_exclude(bodyname1=first_name, bodyname2=second_name)
+        for link in set(low_capsules(rig, name).values()):
+            spec.add_exclude(bodyname1="world", bodyname2=links[link])
     if task is not None:
         task.build(spec)
     add_cameras(spec, rig)
