@@ -28,7 +28,11 @@ class Pausing(Input):
             self.start_rad = arm.joints_rad
         joints_rad = self.start_rad + 0.1 * np.sin(tick.t_s)
         engaged = any(frame in stretch for stretch in self.stretches)
-        return {"right": Request(engaged, joints_rad=joints_rad, gripper=1.0)} if frame < self.stretches[-1].stop + 9 else None
+        return (
+            {"right": Request(engaged, joints_rad=joints_rad, gripper=1.0)}
+            if frame < self.stretches[-1].stop + 9
+            else None
+        )
 
 
 def record(folder, source=None, **options):
@@ -89,5 +93,7 @@ def test_lerobot_accepts_the_timestamps_of_a_take_of_over_1024_seconds():
     with Studio(Path("long"), cameras=()) as studio:
         studio.take(1100 * 30)
     assert export.main(["long", "--format", "lerobot-v2.1", "--out", "dataset"]) == 0
-    opening = "from lerobot.datasets.lerobot_dataset import LeRobotDataset as D; assert len(D('a/b', 'dataset')) == 33000"
+    opening = (
+        "from lerobot.datasets.lerobot_dataset import LeRobotDataset as D; assert len(D('a/b', 'dataset')) == 33000"
+    )
     subprocess.run([os.environ["LEROBOT_V21"], "-P", "-c", opening], env=offline(), check=True)

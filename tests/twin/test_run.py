@@ -135,7 +135,7 @@ def test_a_real_sigterm_ends_a_wall_clock_run_with_one_stop():
         (["--input", "keyboard", "--scenario", "demo"], "--input scenario"),
         (["--trace", "."], "--trace"),
         (["--scenario", "mine.yaml", "--trace", "mine.yaml"], "would overwrite"),
-        (["--frame", "world"], "--frame"),
+        (["--frame", "first"], "--frame"),
     ],
 )
 def test_bad_arguments_exit_with_2_and_one_line(args, message, capsys):

@@ -107,7 +107,7 @@ def _read_motion(path: Path, rig: Rig, arm: str, frame: str, read: ReadOptions, 
         read.refuse_unused(path)
         motion = read_take(path, rig, arm, frame, whole) if whole else read_stretch(path, rig, arm, frame).motion
         return Reading(motion.resampled(rig.rate_hz), "")
-    motion, told = read_motion_file(path, rig, arm, read)
+    motion, told = read_motion_file(path, rig, arm, read, prefer_joints=whole == "joints")
     if motion.joints_rad is not None and frame != "base":
         raise InputError(f"{path}: holds joints, which have no frame; leave out --frame")
     if frame == "first":

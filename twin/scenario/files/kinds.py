@@ -66,8 +66,8 @@ def _table(path: Path, arm: str, joint_count: int, options: ReadOptions) -> Tabl
     return text_table(path, head, arm, joint_count, options)
 
 
-def read_motion_file(path: Path, rig: Rig, arm: str, options: ReadOptions) -> Reading:
+def read_motion_file(path: Path, rig: Rig, arm: str, options: ReadOptions, prefer_joints: bool = False) -> Reading:
     table = _table(path, arm, len(rig.arm(arm).robot.joints), options)
     if table.row_word == "frame" and options.group in ("state", "action"):
         options = replace(options, group=None)  # The episode's reader has made that choice.
-    return to_motion(table, rig, arm, options, str(path))
+    return to_motion(table, rig, arm, options, str(path), prefer_joints)

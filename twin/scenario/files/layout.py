@@ -149,9 +149,14 @@ def _gripper(columns: list[Column], group: tuple[str, ...], arm: str, where: str
     return found[:1]
 
 
-def find_layout(names: Sequence[str], arm: str, joints: Sequence[str], options: ReadOptions, where: str) -> Layout:
+def find_layout(
+    names: Sequence[str], arm: str, joints: Sequence[str], options: ReadOptions, where: str, prefer_joints: bool
+) -> Layout:
     columns = _columns(names, joints)
-    chosen = _choose(_candidates(names, columns, len(joints), where), arm, options.group, where)
+    found = _candidates(names, columns, len(joints), where)
+    if prefer_joints:
+        found = [each for each in found if columns[each.indices[0]].role == "joint"] or found
+    chosen = _choose(found, arm, options.group, where)
     clocks = [] if options.rate_hz else _clocks(names, columns, where)
     gripper = [] if options.gripper_unit == "ignore" else _gripper(columns, chosen.group, arm, where)
     return Layout(columns, clocks, chosen.indices, gripper)

@@ -232,12 +232,12 @@ def _refuse_too_long(table: Table, names: Sequence[str], layout: Layout, options
             raise InputError(f"{where}: last row: {listed([names[index]])}: read in {unit}, {_TOO_LATE}")
 
 
-def to_motion(table: Table, rig: Rig, arm: str, options: ReadOptions, where: str) -> Reading:
+def to_motion(table: Table, rig: Rig, arm: str, options: ReadOptions, where: str, prefer_joints: bool) -> Reading:
     """At the rig's rate, and in the file's own frame."""
     config, names = rig.arm(arm), renamed(table.names, options.columns, where)
     if options.gripper_unit is None and table.units.get("gripper") == "ignore":
         options = replace(options, gripper_unit="ignore")
-    layout = find_layout(names, arm, config.robot.joints, options, where)
+    layout = find_layout(names, arm, config.robot.joints, options, where, prefer_joints)
     _refuse_too_long(table, names, layout, options, where)
     columns = _Columns(table, names, layout, where)
     if layout.by_joints:

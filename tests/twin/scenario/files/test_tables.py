@@ -143,6 +143,12 @@ def test_joints_are_read_however_they_were_saved(name):
     np.testing.assert_allclose(motion.joints_rad[::3], JOINTS_RAD, atol=2e-5)
 
 
+def test_replay_chooses_between_a_tables_poses_and_its_joints():
+    Path("m.csv").write_text(text(f"{HEADER},{joints('q{}')}", TIMES_S, POSES, JOINTS_RAD))
+    assert load_scenario("m.csv", RIG, "right").motion.joints_rad is None
+    assert load_scenario("m.csv", RIG, "right", whole="joints").motion.joints_rad[-1] == pytest.approx(JOINTS_RAD[-1])
+
+
 def test_numpy_and_parquet_files_go_the_same_way():
     np.save("m.npy", np.column_stack([TIMES_S, POSES]))
     assert_is_the_motion(load_scenario("m.npy", RIG, "right", read=ReadOptions(columns=HEADER)).motion)
