@@ -113,6 +113,7 @@ class ArmConfig(Section):
     workspace: Workspace = Workspace()
     speed_scale: Annotated[Positive, Field(le=1)] | None = None  # Unset: 1 in simulation, a quarter on hardware.
     servo: Servo | None = None  # Measured or stated.
+    slow_stop_halts: bool | None = None  # From the calibration file.
     servo_preset: ServoName | None = None  # What `servo: NAME` in a file becomes. It says nothing about a real arm.
     host: str | None = None
     qp: QpSettings = QpSettings()

@@ -15,7 +15,7 @@ from assets.mount import Mount
 from assets.rig import ArmConfig, Collisions, Rig
 from assets.rig_units import check_units
 from assets.robot import Robot, RobotSource
-from assets.servo import SERVO_PRESETS, Servo
+from assets.servo import SERVO_PRESETS, Calibration
 
 ASSETS = Path(__file__).parent
 LOCAL_RIG = Path("rig.yaml")
@@ -69,7 +69,8 @@ def _expand_servo(servo: Any, folder: Path, where: str) -> dict[str, Any]:
     path = _beside(folder, servo)
     if not path.is_file():
         raise InputError(f"{where}.servo: '{servo}' is no preset or calibration file; {suggest(servo, SERVO_PRESETS)}")
-    return {"servo": validate(Servo, read_yaml(path), path).model_dump(), "servo_preset": None}
+    measured = validate(Calibration, read_yaml(path), path).model_dump()
+    return {"slow_stop_halts": measured.pop("slow_stop_halts"), "servo": measured, "servo_preset": None}
 
 
 def _expand_mount(stated: Mapping[str, Any], folder: Path, where: str) -> list[float]:

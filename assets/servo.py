@@ -27,8 +27,16 @@ class Servo(Section):
         return Servo(delay_s=tuple(factor * t for t in self.delay_s), lag_s=tuple(factor * t for t in self.lag_s))
 
 
+class Calibration(Servo):
+    """The file that `twin.calibrate servo` writes."""
+
+    slow_stop_halts: bool | None = None  # Whether a slow stop ends passthrough. None if that was not found out.
+
+
 SERVO_PRESETS: dict[str, Servo] = {
     "ideal": Servo(delay_s=(0.0,), lag_s=(0.0,)),
     "fast": Servo(delay_s=(0.028,), lag_s=(0.014,)),
     "slow": Servo(delay_s=(0.150,), lag_s=(0.380,)),
 }
+# What is allowed for until an arm is calibrated. One real arm in low follow showed 0.14 s, then 0.74 s.
+WORST_SERVO = Servo(delay_s=(0.150,), lag_s=(0.800,))

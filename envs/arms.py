@@ -12,7 +12,7 @@ from assets.base.errors import InputError, suggest
 from assets.base.schema import Array
 from assets.rig import Backend, Rig
 from assets.rig_file import check_start, load_rig
-from assets.servo import SERVO_PRESETS, Servo
+from assets.servo import WORST_SERVO, Servo
 from envs.arm_state import ArmState
 from envs.hardware import HardwarePlant, open_plant, resolve_hosts
 from envs.model.joint_limits import joint_limits, stricter
@@ -82,7 +82,7 @@ class Arms:
             lead_rad = math.radians(config.limits.max_lead_deg) if self.hardware else None
             limiters[name] = JointLimiter(self.limits[name], self.rig.dt_s, lead_rad)
         # Until an arm is calibrated, the guard allows for the worst.
-        servos = {name: servo or SERVO_PRESETS["slow"] for name, servo in self.servos.items()}
+        servos = {name: servo or WORST_SERVO for name, servo in self.servos.items()}
         self._guard = Guard(self.rig, limiters, servos, self.speed_scales)
         for name, limiter in limiters.items():
             self.states.setdefault(name, ArmState(limiter)).limiter = limiter

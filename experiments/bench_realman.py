@@ -86,7 +86,8 @@ emulator = functools.partial(served, "realman", "--rig", "default")
 
 def calibrate(preset: str) -> Servo:
     with emulator("--servo", preset) as host, contextlib.redirect_stderr(io.StringIO()):
-        recording = calibration.record(calibration.Options(host=host, yes=True), full_speed(None, scale=None))
+        options = calibration.Options(host=host, skip_stop_test=True, yes=True)
+        recording = calibration.record(options, full_speed(None, scale=None)).recording
     fits = [fit for joint in range(7) if (fit := fit_joint(recording, joint))]
     return Servo(delay_s=tuple(fit.delay_s for fit in fits), lag_s=tuple(fit.lag_s for fit in fits))
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from assets.base.schema import Array
-from assets.servo import SERVO_PRESETS, Servo
+from assets.servo import SERVO_PRESETS, WORST_SERVO, Servo
 from envs.model.servo_model import ServoModel
 from hw.arm import Arm, ArmError, Feedback, JointLimits
 from hw.real_arm import RealArm
@@ -17,12 +17,13 @@ from hw.real_arm import RealArm
 # Multiples of a servo's delay and lag that count as following it.
 UNCALIBRATED_SCALES = (0.0, 0.1, 0.3, 0.6, 1.0)  # Of `slow`.
 CALIBRATED_SCALES = (0.5, 1.0, 1.5)
+SLOWER_SERVOS = (Servo(delay_s=WORST_SERVO.delay_s, lag_s=(0.55,)), WORST_SERVO)  # Also allowed, if uncalibrated.
 TIMING_SLACK_S = 0.02
 SETTLED_S = 10.0  # No more of a pause is worth simulating.
 
 SLOWING_BY_S = 0.3
 SPEED_WINDOW_S = 0.1
-SLOWING_RATIO = 0.92  # From one window to the next. The tail of the `slow` servo alone gives 0.77.
+SLOWING_RATIO = 0.95  # From one window to the next. The tail of the worst servo alone gives 0.88.
 REST_RAD_S = math.radians(1.0)
 
 log = logging.getLogger("twin")
@@ -33,12 +34,16 @@ class ServoEnvelope:
 
     def __init__(self, servo: Servo | None, dt_s: float, joints_rad: Array, now_s: float, memory_s: float) -> None:
         scales = CALIBRATED_SCALES if servo else UNCALIBRATED_SCALES
+        slower = () if servo else SLOWER_SERVOS
         servo, ones = servo or SERVO_PRESETS["slow"], np.ones_like(joints_rad)
-        delay_s, lag_s = (tuple(np.outer(scales, ones * each).ravel()) for each in (servo.delay_s, servo.lag_s))
-        # One model with a copy of the joints for each scale.
-        self._command_rad = np.tile(joints_rad, len(scales))
-        self._model = ServoModel(Servo.model_construct(delay_s=delay_s, lag_s=lag_s), dt_s, self._command_rad)
-        self._copies, self._dt_s, self._time_s = len(scales), dt_s, now_s
+        models = [(scale, servo) for scale in scales] + [(1.0, each) for each in slower]
+        delay_s = np.concatenate([scale * ones * each.delay_s for scale, each in models])
+        lag_s = np.concatenate([scale * ones * each.lag_s for scale, each in models])
+        # One model with a copy of the joints for each of them.
+        self._command_rad = np.tile(joints_rad, len(models))
+        joined = Servo.model_construct(delay_s=tuple(delay_s), lag_s=tuple(lag_s))
+        self._model = ServoModel(joined, dt_s, self._command_rad)
+        self._copies, self._dt_s, self._time_s = len(models), dt_s, now_s
         self._history = deque([(now_s, self._command_rad)], math.ceil((memory_s + TIMING_SLACK_S) / dt_s) + 2)
 
     def _run_until(self, now_s: float) -> None:
@@ -51,14 +56,43 @@ class ServoEnvelope:
         self._run_until(now_s)
         self._command_rad = np.concatenate([joints_rad] * self._copies)
 
-    def excess_rad(self, feedback: Feedback, now_s: float) -> Array:
-        """How far each joint is outside everything that the models did since just before it was measured."""
+    def excess_rad(self, feedback: Feedback, now_s: float, models: int | None = None) -> Array:
+        """How far each joint is outside everything that the models did since just before it was measured.
+
+        `models` counts only that many, from the quickest on.
+        """
         self._run_until(now_s)
         count = math.ceil((self._time_s - feedback.time_s + TIMING_SLACK_S) / self._dt_s) + 1
         recent = [self._history[-back][1] for back in range(1, min(max(count, 1), len(self._history)) + 1)]
-        offsets_rad = np.concatenate(recent).reshape(-1, len(feedback.joints_rad)) - feedback.joints_rad
-        excess_rad: Array = np.maximum(offsets_rad.min(axis=0), -offsets_rad.max(axis=0))
+        offsets_rad = np.reshape(recent, (len(recent), self._copies, -1))[:, :models] - feedback.joints_rad
+        excess_rad: Array = np.maximum(offsets_rad.min(axis=(0, 1)), -offsets_rad.max(axis=(0, 1)))
         return excess_rad
+
+
+class StallWatch:
+    """Finds a blocked joint of an uncalibrated arm long before the worst servo would have left it behind.
+
+    An arm that is only slower than `slow` is still on its way. One that is this far behind and stands still is not.
+    """
+
+    def __init__(self, timeout_s: float, max_stray_rad: float) -> None:
+        self._timeout_s, self._max_stray_rad = timeout_s, max_stray_rad
+        self._since: tuple[float, Feedback] | None = None
+
+    def check(self, envelope: ServoEnvelope, feedback: Feedback, now_s: float) -> None:
+        excess_rad = envelope.excess_rad(feedback, now_s, models=len(UNCALIBRATED_SCALES))
+        if self._since and excess_rad.max() > self._max_stray_rad:
+            since_s, since = self._since
+            if now_s - since_s <= self._timeout_s:
+                return
+            still = np.abs(feedback.joints_rad - since.joints_rad) < REST_RAD_S * (feedback.time_s - since.time_s)
+            joint = int((excess_rad * still).argmax())
+            if excess_rad[joint] * still[joint] > self._max_stray_rad:
+                raise ArmError(
+                    f"joint {joint + 1} strayed {math.degrees(excess_rad[joint]):.1f} degrees from any servo between "
+                    "ideal and slow, and stands still; look for an obstacle or a pressed emergency stop"
+                )
+        self._since = now_s, feedback
 
 
 class BrakingWatch:
@@ -102,6 +136,7 @@ class WatchedArm(Arm):
         self.alarm = ""  # An arm that ignored a slow stop is not driven again on this connection.
         self.alarm_read = False
         self._envelope: ServoEnvelope | None = None
+        self._stall: StallWatch | None = None
         self._command_rad: Array = np.empty(0)  # The last one, once there is an envelope.
         self._following_s = self._moved_s = -math.inf
         self._braking: BrakingWatch | None = None
@@ -124,6 +159,8 @@ class WatchedArm(Arm):
         feedback, envelope = self.driver.read(), self._envelope
         if feedback is not None and envelope is not None:
             self._check_following(envelope, feedback)
+            if self._stall:
+                self._stall.check(envelope, feedback, self._clock())
         return feedback
 
     def _check_following(self, envelope: ServoEnvelope, feedback: Feedback) -> None:
@@ -134,7 +171,7 @@ class WatchedArm(Arm):
             self._following_s = now_s
         # Commands held up for less than the timeout are no fault, and neither is the lag that they leave.
         elif now_s - self._following_s > self._timeout_s:
-            expected = "its calibrated servo model" if config.servo else "any servo between ideal and slow"
+            expected = "its calibrated servo model" if config.servo else "any servo between ideal and a lag of 0.8 s"
             raise ArmError(
                 f"joint {joint + 1} strayed {math.degrees(excess_rad[joint]):.1f} degrees from {expected}; "
                 "look for an obstacle, then run twin calibrate servo"
@@ -146,9 +183,10 @@ class WatchedArm(Arm):
             self._braking = None
         now_s = self.sent_s = self._clock()
         if self._envelope is None:
-            self._envelope = ServoEnvelope(
-                self.driver.config.servo, self.driver.rig.dt_s, joints_rad, now_s, self._timeout_s
-            )
+            config = self.driver.config
+            self._envelope = ServoEnvelope(config.servo, self.driver.rig.dt_s, joints_rad, now_s, self._timeout_s)
+            if config.servo is None:
+                self._stall = StallWatch(self._timeout_s, math.radians(config.limits.max_stray_deg))
             self._following_s = now_s
         elif np.abs(joints_rad - self._command_rad).max() > REST_RAD_S * self.driver.rig.dt_s:
             self._moved_s = now_s

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import yaml
@@ -13,11 +13,14 @@ from assets.base.errors import InputError, RunError, check_range
 from assets.base.schema import Array
 from assets.rig import Rig
 from assets.rig_file import load_rig
+from assets.servo import Calibration, Servo
 from envs.arms import Arms
-from envs.hardware import backend_of
+from envs.hardware import HardwarePlant, backend_of
 from twin.app.preflight import assumptions
+from twin.calibrate.advice import advise
 from twin.calibrate.servo_fit import MIN_TRAVEL_DEG, JointFit, Recording, fit_joint, plot_fits
 from twin.calibrate.servo_trace import read_trace
+from twin.calibrate.slow_stop import StopTest
 from twin.control.cycle import Input, Request, Tick
 from twin.control.loop import Loop
 from twin.shell.cli import command, confirm
@@ -47,6 +50,10 @@ class Options:
     """The YAML file to write; the plot goes beside it. Unset: servo_ARM.yaml."""
     amplitude_deg: float = 2.0
     """How far each joint swings to either side."""
+    skip_stop_test: bool = False
+    """Leave out the small move that tells whether a slow stop halts a RealMan arm."""
+    skip_advice: bool = False
+    """Do not simulate what this arm would do on the rig's demo."""
     yes: bool = False
     """Move without asking."""
 
@@ -69,29 +76,58 @@ class _Swings(Input):
         return {self._name: Request(True, joints_rad=self._middle_rad + self.sides[tick.index] * swing_rad)}
 
 
-def record(options: Options, rig: Rig) -> Recording:
+class Measured(NamedTuple):
+    recording: Recording
+    slow_stop_halts: bool | None = None
+    failure: str = ""  # What cut the stop test short. The swings before it still count.
+
+
+def _test_stop(loop: Loop, test: StopTest, name: str) -> tuple[bool | None, str]:
+    try:
+        for _ in loop.run(test):
+            pass
+    except RunError as error:
+        plant = loop.arms.plant
+        needed_hard_stop = isinstance(plant, HardwarePlant) and plant.arms[name].alarm
+        return False if needed_hard_stop else test.halts, str(error)
+    return test.halts, ""
+
+
+def record(options: Options, rig: Rig) -> Measured:
     name, swings = options.arm, _Swings(options.arm, options.amplitude_deg, rig.rate_hz)
     # An old calibration may be what is wrong, and would get the arm stopped for straying from it.
     driven = Arms(options.backend or backend_of(rig, name), name, rig.with_arm(name, servo=None), host=options.host)
+    tests_stop = not options.skip_stop_test and driven.backend == "realman"
+    halts, failure = None, ""
     with Signals() as signals:
         try:
             what = f"Every joint will swing {options.amplitude_deg:g} degrees to each side of where it is, for "
             what += f"{len(swings.sides) * rig.dt_s:.0f} s. X, Esc or Ctrl-C stops it. Keep the emergency stop in hand."
+            if tests_stop:
+                what += (
+                    f"\nThen the last joint turns {options.amplitude_deg:g} degrees, gets a slow stop while it "
+                    "moves, and turns back. --skip-stop-test leaves that out."
+                )
             confirm(f"{what}\n{assumptions(driven.rig, driven.hosts)}", options.yes)
             solvers = make_solvers(driven)
             driven.reset()
             with key_reader() as read_keys:
-                cycles = list(Loop(driven, solvers, read_keys=read_keys).run(swings))
+                loop = Loop(driven, solvers, read_keys=read_keys)
+                cycles = list(loop.run(swings))
+                if tests_stop:
+                    test = StopTest(name, loop.views()[name].command_rad, options.amplitude_deg, rig.dt_s)
+                    halts, failure = _test_stop(loop, test, name)
         finally:
             signals.defer()
             driven.close()
     arms = [cycle.arms[name] for cycle in cycles]
-    return Recording(
+    recording = Recording(
         np.array([cycle.now_s + cycle.sent_after_s for cycle in cycles]),
         np.array([arm.command_rad for arm in arms]),
         np.array([cycle.now_s - arm.feedback_age_s for cycle, arm in zip(cycles, arms, strict=True)]),
         np.array([arm.joints_rad for arm in arms]),
     )
+    return Measured(recording, halts, failure)
 
 
 def _report(fits: Mapping[int, JointFit], count: int) -> dict[str, list[float]]:
@@ -116,8 +152,8 @@ def calibrate(options: Options) -> int:
     if out.exists():
         raise InputError(f"{out}: exists, and a rig may be using it; choose another --out, or delete it")
 
-    recording = read_trace(options.trace, options.arm, count) if options.trace else record(options, rig)
-    fits = {joint: fit for joint in range(count) if (fit := fit_joint(recording, joint))}
+    measured = Measured(read_trace(options.trace, options.arm, count)) if options.trace else record(options, rig)
+    fits = {joint: fit for joint in range(count) if (fit := fit_joint(measured.recording, joint))}
     if not fits:
         raise RunError(
             f"no joint was sent as far as {MIN_TRAVEL_DEG:g} degree; use a larger motion, away from obstacles"
@@ -129,9 +165,16 @@ def calibrate(options: Options) -> int:
                 f"joint {joint + 1} does not act like a delay and a lag ({fit.error_deg:.2f} degrees RMS), so nothing "
                 f"was saved; look at {plot}, and check that the joint moves freely"
             )
-    out.write_text(yaml.safe_dump(_report(fits, count), default_flow_style=None), encoding="utf-8")
+    servo = Servo.model_validate(_report(fits, count))
+    calibration = Calibration(delay_s=servo.delay_s, lag_s=servo.lag_s, slow_stop_halts=measured.slow_stop_halts)
+    content = calibration.model_dump(mode="json", exclude_none=True)
+    out.write_text(yaml.safe_dump(content, default_flow_style=None), encoding="utf-8")
     print(f"Saved {out} and {plot}. It takes effect once your rig file has:")
-    print(yaml.safe_dump({"arms": {options.arm: {"servo": str(out.absolute())}}}), end="")
+    print(yaml.safe_dump({"arms": {options.arm: {"servo": str(out.absolute())}}}), end="", flush=True)
+    if measured.failure:
+        raise RunError(f"the calibration is saved, but its stop test ended early: {measured.failure}")
+    if not options.skip_advice:
+        advise(rig, options.arm, servo, measured.slow_stop_halts)
     return 0
 
 

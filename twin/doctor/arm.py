@@ -50,6 +50,9 @@ def check_rig(rig: Rig, hosts: Mapping[str, str]) -> list[Finding]:
             findings.append(
                 Finding("warn", f"the {name} arm's lag is unknown, so it gets no lead", "run twin calibrate servo")
             )
+        elif config.slow_stop_halts is False:
+            fix = f"it goes on to its last command, so keep {where}.limits.max_lead_deg low"
+            findings.append(Finding("warn", f"a slow stop does not halt the {name} arm", fix))
         findings.append(Finding("ok", f"the {name} arm runs at {config.hardware_speed_scale:.0%} speed"))
     return findings
 

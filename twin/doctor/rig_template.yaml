@@ -36,7 +36,7 @@
 #       acceleration_deg_s2: 300
 #       max_lead_deg: 10             # How far a command may be from the measured joint.
 #     realman:
-#       feedback: poll               # Or udp.
+#       feedback: udp                # Or poll.
 #       high_follow: false           # Needs rate_hz of 100 or more.
 
 # collisions:

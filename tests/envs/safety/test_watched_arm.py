@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from assets.rig_file import load_rig
-from assets.servo import SERVO_PRESETS
+from assets.servo import SERVO_PRESETS, Servo
 from envs.model.joint_limits import joint_limits
 from envs.model.servo_model import ServoModel
 from envs.safety.limits import JointLimiter
@@ -12,6 +12,7 @@ from hw.real_arm import RealArm
 
 DT_S = 1 / 90
 FAST, SLOW = SERVO_PRESETS["fast"], SERVO_PRESETS["slow"]
+FIELD = Servo(delay_s=(0.136,), lag_s=(0.8,))
 RIG = load_rig("default", {"command_timeout_s": 0.12})
 
 
@@ -28,8 +29,10 @@ def worst_excess_deg(expected, actual, share=1.0):
     return np.degrees(worst_rad)
 
 
-@pytest.mark.parametrize("actual", [*SERVO_PRESETS.values(), SLOW.scaled(0.2), SLOW.scaled(0.45), SLOW.scaled(0.8)])
-def test_uncalibrated_anything_between_ideal_and_slow_is_expected(actual):
+@pytest.mark.parametrize(
+    "actual", [*SERVO_PRESETS.values(), FIELD, SLOW.scaled(0.2), SLOW.scaled(0.45), SLOW.scaled(0.8)]
+)
+def test_uncalibrated_anything_between_ideal_and_a_lag_of_0_8_s_is_expected(actual):
     assert worst_excess_deg(None, actual) < 1
 
 
@@ -44,6 +47,7 @@ def test_a_calibration_narrows_what_is_expected():
         (lambda t: 0.0, "", 0.31),
         (lambda t: 180 * min(t, 0.6) - 150 * min(t, 0.6) ** 2, "", 0.75),
         (lambda t: -17 * np.exp(-t / 0.38), "", 1.6),
+        (lambda t: -10 * np.exp(-t / 0.8) * (1 + 0.002 * np.sin(30 * t)), "", 2.2),
         (lambda t: 20 * t, "ignored the slow stop", 0.31),
         (lambda t: 5 * t * t, "ignored the slow stop", 0.31),
         (lambda t: 40 * min(t, 0.3) - 50 * min(t, 0.3) ** 2 + 10 * max(t - 0.3, 0), "ignored the slow stop", 0.55),
@@ -167,6 +171,52 @@ def test_a_joint_that_strays_for_longer_than_the_timeout_is_a_fault(servo, expec
         arm.read()
     arm.slow_stop()
     assert arm.read()
+
+
+def drive(servo, commands_deg, blocked_from_s=np.inf, rig=RIG):
+    """Returns when the arm was stopped, and why. Its third joint can be blocked."""
+    arm, driver = watched(rig)
+    model = ServoModel(servo, DT_S, np.zeros(7))
+    for command_deg in commands_deg:
+        arm.send(command_rad := np.radians(command_deg * np.ones(7)))
+        joints_rad = model.step(command_rad)
+        if driver.now_s >= blocked_from_s:
+            joints_rad[2] = driver.joints_rad[2]
+        driver.now_s, driver.joints_rad = driver.now_s + DT_S, joints_rad
+        try:
+            arm.read()
+        except ArmError as error:
+            return driver.now_s, str(error)
+    return None
+
+
+RAMP_DEG = 20 * DT_S * np.arange(270)
+
+
+@pytest.mark.parametrize("hz", [0.2, 0.5, 1.0])
+def test_an_uncalibrated_arm_may_lag_by_0_8_s_through_reversals_and_holds(hz):
+    assert drive(FIELD, np.clip(30 * np.sin(2 * np.pi * hz * DT_S * np.arange(600)), -25, 25)) is None
+
+
+def test_a_blocked_joint_is_found_as_soon_as_if_no_arm_were_slower_than_slow():
+    """`slow` is 3 degrees along this ramp after 0.55 s, and the slack and the timeout follow."""
+    stopped_s, reason = drive(FAST, RAMP_DEG, blocked_from_s=0)
+    assert 0.67 < stopped_s < 0.71
+    assert "joint 3" in reason and "stands still" in reason
+
+
+def test_a_joint_that_is_blocked_while_it_lags_is_found():
+    stopped_s, reason = drive(FIELD, RAMP_DEG, blocked_from_s=2)
+    assert 2.1 < stopped_s < 2.27 and "joint 3" in reason
+
+
+def test_an_arm_that_moves_but_lags_by_far_more_than_0_8_s_strays():
+    assert "a lag of 0.8 s" in drive(FIELD.scaled(2), RAMP_DEG)[1]
+
+
+def test_an_arm_calibrated_to_a_long_delay_may_stand_still_through_it():
+    late = Servo(delay_s=(1.9,), lag_s=(0.1,))
+    assert drive(late, RAMP_DEG, rig=RIG.with_arm("right", servo=late)) is None
 
 
 def test_an_arm_must_go_where_it_is_sent():

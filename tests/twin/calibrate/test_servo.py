@@ -9,10 +9,11 @@ import pytest
 from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS, Servo
 from envs.arms import Arms
-from tests.realman import write_rig
+from tests.realman import HARD_STOP, SLOW_STOP, write_rig
 from twin.app import runner
 from twin.app.options import RunOptions
 from twin.calibrate import servo
+from twin.calibrate.advice import advise
 
 pytest_plugins = ["tests.realman"]
 
@@ -30,7 +31,7 @@ def assert_recovered(found, true):
 def trace(true, scenario="demo", seconds=4):
     rig = load_rig("default", {"arms": {"right": {"servo": true.model_dump()}}})
     runner.run(RunOptions(scenario=scenario, duration=seconds, trace=Path("trace.csv")), rig)
-    return ["--trace", "trace.csv"]
+    return ["--trace", "trace.csv", "--skip-advice"]
 
 
 @pytest.mark.parametrize(
@@ -53,11 +54,45 @@ def test_the_moves_are_small_and_recover_the_emulators_servo(emulate):
         right={"servo": SERVO_PRESETS["ideal"].model_dump(mode="json")}
     )  # A wrong calibration must not get in the way of a new one.
     emulated = emulate(servo="slow")
-    assert servo.main(["--host", emulated.host, "--yes"]) == 0
+    assert servo.main(["--host", emulated.host, "--yes", "--skip-advice"]) == 0
     assert_recovered(saved(), SERVO_PRESETS["slow"])
+    assert load_rig().arm("right").slow_stop_halts is True
     offsets_deg = emulated.frames_deg() - load_rig().arm("right").start_deg
     assert np.abs(offsets_deg).max(axis=0) == pytest.approx([2] * 7, abs=0.05)
-    emulated.assert_stopped_once()
+    assert len(emulated.names(SLOW_STOP)) == 2
+    assert emulated.joints_deg == pytest.approx(load_rig().arm("right").start_deg, abs=0.25)
+
+
+@pytest.mark.realtime
+@pytest.mark.parametrize(("runs_away", "exit_code"), [(False, 0), (True, 1)])
+def test_a_slow_stop_that_does_not_halt_the_arm_is_kept_with_the_calibration(
+    emulate, monkeypatch, runs_away, exit_code
+):
+    monkeypatch.setattr(servo, "PATTERN", ((0.1, 0), (0.5, 1), (0.6, -1), (0.6, 0)))
+    write_rig()
+    emulated = emulate()
+    if runs_away:
+        emulated.inject("ignore-stop")
+    else:
+        monkeypatch.setattr(emulated.controller.drives, "slow_stop", lambda _: None)
+    assert servo.main(["--host", emulated.host, "--yes", "--skip-advice"]) == exit_code
+    saved()
+    assert load_rig().arm("right").slow_stop_halts is False
+    assert bool(emulated.names(HARD_STOP)) == runs_away
+
+
+def test_the_advice_shows_what_higher_settings_gain_and_cost(capsys):
+    Path("sweep.yaml").write_text("steps: [{move: {by_m: [0, 0.25, 0], seconds: 0.7}}, {hold: 0.8}]")
+    rig = load_rig("default").model_copy(update={"demo": "sweep.yaml"})
+    advise(rig, "right", Servo(delay_s=(0.14,), lag_s=(0.74,)), slow_stop_halts=False)
+    *rows, verdict = capsys.readouterr().out.splitlines()[-4:]
+    scale, lead_deg, rms_mm, _, _, top_deg_s, run_on_mm, run_on_deg = np.array(
+        [row.split()[:8] for row in rows], float
+    ).T
+    assert (scale.tolist(), lead_deg.tolist()) == ([0.25, 0.5, 0.5], [10, 10, 20])
+    assert (run_on_deg <= lead_deg + 0.5).all() and (top_deg_s <= 180 * scale).all()
+    assert rms_mm[2] < rms_mm[0] and top_deg_s[2] > top_deg_s[0] and run_on_mm[2] > run_on_mm[0]
+    assert "your settings" in rows[0] and "does NOT halt" in verdict
 
 
 def test_nothing_connects_without_a_yes(emulate, monkeypatch):
