@@ -95,6 +95,13 @@ def open_plant(
     )
 
 
+def _reads_well(driver: RealArm) -> bool:
+    try:
+        return driver.read() is not None
+    except ArmError:
+        return False
+
+
 class HardwarePlant:
     """It runs the watchdog in a thread. `parked` arms are only read."""
 
@@ -132,9 +139,12 @@ class HardwarePlant:
         return rig
 
     def await_feedback(self) -> None:
-        """Whatever is wrong with it is for the next read to find."""
+        """Building a model can hold up the drivers' threads for longer than the timeout. This lets them catch up.
+
+        Whatever is still wrong then is for the next read to find.
+        """
         deadline_s = time.monotonic() + FIRST_FEEDBACK_WAIT_S
-        while time.monotonic() < deadline_s and any(arm.driver.latest() is None for arm in self.arms.values()):
+        while time.monotonic() < deadline_s and not all(_reads_well(arm.driver) for arm in self.arms.values()):
             time.sleep(0.002)
 
     def now_s(self) -> float:
