@@ -64,7 +64,7 @@ def _only_arm(urdf: Urdf, base: str | None, flange: str | None) -> list[Joint]:
         arms = [arm for arm in arms if not any(joint.child in wrists for joint in urdf.joints_to(arm[0].parent))]
     if len(arms) > 1 and not flange:
         ends = " or ".join(repr(flange_after(urdf, arm[-1])) for arm in arms[:6])
-        raise urdf.fault(f"robot.flange_link: the file has {len(arms)} arms; choose one by its flange: {ends}")
+        raise urdf.fault(f"robot.flange_link: the file has {len(arms)} limbs; choose the arm by its flange: {ends}")
     return max(reversed(arms), key=len)
 
 

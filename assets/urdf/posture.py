@@ -90,13 +90,15 @@ def find_start(
         if capsule.link > 2:  # The shoulder stays where it is.
             gaps.append(ends_m(capsule, motions)[..., 2].min(axis=0) - capsule.radius_m - skeleton.foot_m[2])
     tcps_m = (motions[:, -1] @ skeleton.flange @ tcp)[:, :3, 3]
+    elbow = find_elbow(chain)
+    elbow_height_m = skeleton.moved_axes(motions)[1][:, elbow[0] if elbow else len(chain.joints) // 2, 2]
     cost = (
         100 * (WANTED_GAP_M - np.min([np.full(SEEDS, WANTED_GAP_M), *gaps], axis=0)) / WANTED_GAP_M
         + 50 * np.array([not workspace.contains(tcp_m) for tcp_m in tcps_m])
         + 10 * np.linalg.norm(errors, axis=1)
         + 2 * np.mean(((joints_rad - middle_rad) / half_rad) ** 2, axis=1)
         - 2 * np.linalg.svd(jacobians, compute_uv=False)[:, -1]  # Far from a singularity.
-        - 4 * skeleton.moved_axes(motions)[1][..., 2].mean(axis=1) / skeleton.length_m  # With the elbow up.
+        - 15 * elbow_height_m / skeleton.length_m
     )
     start_rad: Array = joints_rad[cost.argmin()]
     return start_rad

@@ -30,6 +30,12 @@ def test_a_new_arm_needs_only_its_file(solver):
     assert run(RunOptions(duration=1.5, solver=solver), rig).arms["right"].position_rmse_mm < 5
 
 
+def test_an_arm_whose_zero_pose_lies_flat_starts_with_its_elbow_up():
+    shoulder = '<parent link="part1"/><child link="part2"/><origin xyz="0 0 0.1" rpy="0 {} 0"/>'
+    arm = rig_of(robot(stranger().replace(shoulder.format(0), shoulder.format(QUARTER)))).arm("right")
+    assert Kinematics(arm).joint_frames(arm.start_rad)[3][2, 3] > 0.7
+
+
 def test_its_own_shapes_meet_an_obstacle_and_each_other():
     ball = {"boxes": [{"pose": [0.085, 0, 0.6, 0, 0, 0, 1], "size_m": [0.02] * 3}], "table_height_m": None}
     model = CollisionModel(rig_of(robot(stranger()), collisions=ball), ["right"])
@@ -69,7 +75,7 @@ def test_the_arm_is_found_between_a_lift_and_a_hand():
 def test_one_of_two_arms_is_chosen_by_its_flange():
     shoulders = [joint(f"{side}mount", "chest", f"{side}part0", xyz="0 0 1") for side in ("l_", "r_")]
     text = robot(link("chest"), *shoulders, stranger(prefix="l_"), stranger(prefix="r_"))
-    with pytest.raises(InputError, match=r"2 arms.*'l_part6' or 'r_part6'"):
+    with pytest.raises(InputError, match=r"2 limbs.*'l_part6' or 'r_part6'"):
         rig_of(text)
     assert rig_of(text, flange_link="r_part6").arm("right").robot.base_link == "r_part0"
 
