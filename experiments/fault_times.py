@@ -24,14 +24,17 @@ CUT_OFF = ("deaf", "close", "reset")  # No stop reaches the controller.
 def _drive(host: str, rig: Path, fault: str) -> float:
     """Turns joint 1 until the env stops it, and returns the time of that."""
     env = gymnasium.make("envs:RM75-v0", backend="realman", host=host, rig=str(rig))
-    with contextlib.suppress(Exception), contextlib.closing(env):  # Closing reports an ignored stop.
+    try:
         action, _ = env.reset()
         action[-1] = 0
         for _ in range(round(RATE_HZ * (2 * FAULT_AFTER_S if fault == "ignore-stop" else LONGEST_S))):
             action[0] += SPEED_RAD_S / RATE_HZ
             if env.step(action)[3]:
                 return time.monotonic()
-    return math.nan
+        return math.nan
+    finally:
+        with contextlib.suppress(Exception):  # It reports a hard stop, with an error whose module differs by checkout.
+            env.close()
 
 
 def stop_ms(fault: str, after_s: float, options: list[str]) -> float:

@@ -8,13 +8,12 @@ from abc import ABC, abstractmethod
 
 from assets.settings.gripper import GripperSettings
 from hw.arm import ArmError
-from hw.realman.link import Link
+from hw.realman.link import MIN_GAP_S, Link
 from hw.realman.protocol import PICKER_COMMAND_REGISTER, PICKER_STATUS_REGISTER
 
 PERIOD_S = 0.02
 DEADBAND = 0.01
 FAILURES_FOR_A_FAULT = 3  # RS485 drops a frame now and then.
-RETRY_S = 0.003
 POWER_UP_S = 5.0
 FIRST_STATE_S = 1.0  # From a gripper's first command until the controller must know its state.
 _VOLTAGE_TYPES = {12: 2, 24: 3}
@@ -141,6 +140,10 @@ class OmniPicker(Gripper):
 _DRIVERS: dict[str, type[Gripper]] = {"realman": SdkGripper, "digital": DigitalGripper, "omnipicker": OmniPicker}
 
 
+def _gap_s(asked_s: float) -> float:
+    return max(asked_s + PERIOD_S - time.monotonic(), MIN_GAP_S)
+
+
 class GripperWorker:
     """Sends the last opening that was asked for, and keeps the measured one."""
 
@@ -185,8 +188,10 @@ class GripperWorker:
         return 1.0 if opening is None else opening
 
     def _run(self) -> None:
-        sent, failures = self.opening, 0
-        while not self._halt.wait(RETRY_S if 0 < failures < FAILURES_FOR_A_FAULT else PERIOD_S):
+        sent, failures, asked_s = self.opening, 0, time.monotonic()
+        # A failure is tried again at once, so that slow replies do not delay the fault.
+        while not self._halt.wait(0 if 0 < failures < FAILURES_FOR_A_FAULT else _gap_s(asked_s)):
+            asked_s = time.monotonic()
             try:
                 wanted = self._wanted
                 if wanted is not None and self._gripper.differs(wanted, sent):

@@ -21,6 +21,8 @@ _CODE_WORDS = {
 }
 # The SDK's receiver can take 0.2 s to notice a new socket, and a controller longer to store a setting.
 PATIENT_TIMEOUT_S = 1.0
+# A stop call returns only while no request is in flight on any arm, so repeated queries must leave gaps.
+MIN_GAP_S = 0.003
 _QUIET = 4  # A log level above the SDK's highest: failures are reported here, once.
 
 _timeout_lock = threading.RLock()  # The SDK has one timeout for the whole process.

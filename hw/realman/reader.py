@@ -18,14 +18,12 @@ from assets.rig import Rig
 from hw.real_arm import Finding
 from hw.realman.checks import HEALTH_CHECKS, check_power
 from hw.realman.health import EMERGENCY_STOP
-from hw.realman.link import SEND_FAILED, TIMED_OUT, CallError, Link
+from hw.realman.link import MIN_GAP_S, SEND_FAILED, TIMED_OUT, CallError, Link
 from hw.realman.push import Pushed, PushListener
 
 HEARTBEAT_S = 0.02
 PUSH_GAP_S = 0.03  # Polling takes over after this. The longest gap measured on a real controller is 22 ms.
 PUSH_LOST_S = 0.5  # A gap that is worth telling the user about.
-# A stop call returns only while no request is in flight on any arm, so the queries must leave gaps.
-MIN_GAP_S = 0.003
 POLL_MARGIN_S = 0.0015
 BAD_REPLIES_FOR_A_FAULT = 3
 
