@@ -8,7 +8,7 @@ import numpy as np
 from assets.base.schema import Array, read_only
 from envs.safety.guard import Guarded
 from envs.safety.limits import JointLimiter
-from hw.arm import ArmError, Feedback
+from hw.arm import ArmError, Feedback, SilenceError
 
 REST_RAD_S = math.radians(15)
 
@@ -19,7 +19,8 @@ class ArmState:
     feedback: Feedback | None = None  # The last valid one.
     earlier: Feedback | None = None  # The last that was measured before it.
     feedback_age_s: float = 0.0
-    healthy: bool = True  # The last read found nothing wrong.
+    fault: str = ""  # What the last read found wrong.
+    unchecked: str = ""  # The last fault that was more than a silence, until a reconnect has checked the arm.
     sent: Guarded | None = None  # By the last cycle.
 
     def accept(self, feedback: Feedback, now_s: float, timeout_s: float) -> None:
@@ -29,11 +30,15 @@ class ArmState:
             raise ArmError("malformed feedback")
         self.feedback_age_s = now_s - feedback.time_s
         if self.feedback_age_s > timeout_s:
-            raise ArmError(f"stale feedback ({self.feedback_age_s:.2f} s old)")
+            raise SilenceError(f"stale feedback ({self.feedback_age_s:.2f} s old)")
         if self.feedback and feedback.time_s > self.feedback.time_s:
             self.earlier = self.feedback
         read_only(joints_rad)
         self.feedback = feedback
+
+    @property
+    def healthy(self) -> bool:
+        return not self.fault
 
     @property
     def joints_rad(self) -> Array | None:

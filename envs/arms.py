@@ -23,7 +23,7 @@ from envs.safety.limits import JointLimiter
 from envs.safety.stop_latch import StopLatch
 from envs.sim.world import World
 from envs.tasks.table import TaskChoice, make_task
-from hw.arm import ArmError
+from hw.arm import ArmError, SilenceError
 
 
 class Command(NamedTuple):
@@ -94,17 +94,72 @@ class Arms:
 
     def _connect(self) -> None:
         try:
-            for name, arm in self.plant.arms.items():
-                own = arm.connect()
+            for name in self.plant.arms:
+                self._connect_arm(name)
                 self._connected.append(name)
-                if own is not None:
-                    scaled = own._replace(speed_rad_s=own.speed_rad_s * self.speed_scales[name])
-                    self.limits[name] = stricter(self.limits[name], scaled)
         except BaseException:
             self.close("the other arm did not connect")
             raise
         if self.hardware:
             self._build_guard()
+
+    def _connect_arm(self, name: str) -> None:
+        if (own := self.plant.arms[name].connect()) is not None:
+            scaled = own._replace(speed_rad_s=own.speed_rad_s * self.speed_scales[name])
+            self.limits[name] = stricter(self.limits[name], scaled)
+
+    @property
+    def trouble(self) -> str:
+        """What keeps the arms from being driven now: a fault that stands, or one that no reconnect has checked."""
+        return ". ".join(text for state in self.states.values() if (text := state.unchecked or state.fault))
+
+    @property
+    def unchecked(self) -> str:
+        """The part of `trouble` that only `reconnect` ends."""
+        return ". ".join(state.unchecked for state in self.states.values() if state.unchecked)
+
+    @property
+    def ignored_stop(self) -> str:
+        """The alarm of a real arm that was seen to ignore a slow stop."""
+        return self.plant.ignored_stop if isinstance(self.plant, HardwarePlant) else ""
+
+    def reconnect(self) -> None:
+        """For a person who has seen `trouble`: clears the errors that it names, and connects anew with every check.
+
+        It waits, and moves nothing. The arms stay stopped. After an `ArmError`, `trouble` has the new cause.
+        """
+        self.stop(StopKind.REQUESTED, "reconnecting")
+        self.plant.close()
+        if alarm := self.ignored_stop:
+            raise ArmError(alarm)
+        plant = self.plant = open_plant(self.backend, self.rig, self.hosts, self.stop)
+        try:
+            for name, state in self.states.items():
+                if state.unchecked:
+                    plant.clear_errors(name, state.unchecked)
+                self._connect_arm(name)
+                state.unchecked = ""
+            self._adopt(plant.as_found(self.rig))
+        except ArmError as error:
+            state.unchecked = str(error)
+            plant.close()
+            raise
+        self._build_guard()
+        plant.await_feedback()
+        with self.latch.lock:
+            for name in self.states:
+                self.latch.release(name)
+            self.stop(StopKind.RELEASED, "reconnected")
+        if self.pacer:
+            self.pacer.restart()
+        self._read()
+        self._refuse_fault()
+
+    def reset_scene(self, rng: np.random.Generator) -> None:
+        """In simulation, puts the arms at their start poses and places the task anew. Stops stay as they are."""
+        assert self.world
+        self._place(self.world, {}, rng)
+        self._read()
 
     def reset(self, start_rad: Mapping[str, Array] | None = None, rng: np.random.Generator | None = None) -> None:
         """Clears every stop except a fault of an arm or its link, which it raises.
@@ -119,21 +174,23 @@ class Arms:
             self._connect()
         if isinstance(self.plant, HardwarePlant):
             self.stop(StopKind.REQUESTED, "reset", [name for name, state in self.states.items() if state.sent])
-            rig, self.rig = self.rig, self.plant.as_found(self.rig)
-            if self.rig is not rig:
-                self.configs.update({name: self.rig.arm(name) for name in self.configs})
-                self._build_guard()
+            self._adopt(self.plant.as_found(self.rig))
             self.plant.await_feedback()
         elif self.world:
             self._place(self.world, start_rad or {}, rng)
             self.latch.history.clear()
-            self.states = {name: ArmState(state.limiter) for name, state in self.states.items()}
         self._cycles, self._reset_s = 0, self.plant.now_s()
         self.resume()
         if self.hardware:
             self._refuse_fault()
         if self.pacer:
             self.pacer.restart()
+
+    def _adopt(self, rig: Rig) -> None:
+        if rig is not self.rig:
+            self.rig = rig
+            self.configs.update({name: rig.arm(name) for name in self.configs})
+            self._build_guard()
 
     def _refuse_fault(self, remedy: str = "") -> None:
         if fault := self.latch.fault:
@@ -145,6 +202,7 @@ class Arms:
                 raise InputError(f"start_rad: '{name}' is no driven arm; {suggest(name, self.configs)}")
             check_start(self.configs[name], tuple(np.degrees(joints_rad)), f"start_rad.{name}, in degrees")
         world.reset(start_rad, rng)
+        self.states = {name: ArmState(state.limiter) for name, state in self.states.items()}
         if overlap := world.overlap():
             raise InputError(
                 f"{self.rig.source}: at the start, {overlap}; change start_deg or the first pose, or the rig's "
@@ -174,10 +232,12 @@ class Arms:
                 if feedback is not None:
                     state.accept(feedback, now_s, timeout_s)
                 elif state.feedback or now_s - self._reset_s > timeout_s:
-                    raise ArmError("no feedback")
-                state.healthy = True
+                    raise SilenceError("no feedback")
+                state.fault = ""
             except ArmError as error:
-                state.healthy = False
+                state.fault = f"{name} arm: {error}"
+                if not isinstance(error, SilenceError):
+                    state.unchecked = state.fault
                 self.stop(StopKind.FAULT, str(error), faulty_arm=name)
             if state.feedback:
                 if not state.sent:
@@ -214,6 +274,7 @@ class Arms:
             if gripper is not None and math.isfinite(gripper):
                 arm.grip(min(max(gripper, 0.0), 1.0))
         except ArmError as error:
+            self.states[name].unchecked = f"{name} arm: send failed: {error}"
             self.stop(StopKind.FAULT, f"send failed: {error}", faulty_arm=name)
 
     def finish_cycle(self) -> None:

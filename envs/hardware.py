@@ -138,6 +138,16 @@ class HardwarePlant:
                 log.warning("%s", line)
         return rig
 
+    @property
+    def ignored_stop(self) -> str:
+        return next((f"{name} arm: {arm.alarm}" for name, arm in self.arms.items() if arm.ignored_stop), "")
+
+    def clear_errors(self, name: str, shown: str) -> None:
+        try:
+            self.arms[name].driver.clear_errors(shown)
+        except ArmError as error:
+            raise ArmError(f"{name} arm: {error}") from error
+
     def await_feedback(self) -> None:
         """Building a model can hold up the drivers' threads for longer than the timeout. This lets them catch up.
 

@@ -11,6 +11,10 @@ class ArmError(RunError):
     """An arm could not be reached, is not fit to run, or did not take a command."""
 
 
+class SilenceError(ArmError):
+    """No usable answer came in time. Unlike any other fault, it is over when the answers are back."""
+
+
 class Feedback(NamedTuple):
     joints_rad: Array
     gripper: float  # 0 is closed, 1 is open.

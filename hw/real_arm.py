@@ -69,6 +69,9 @@ class RealArm(Arm):
     def inspect(self) -> Inspection:
         """Connect, read and disconnect, writing nothing. Raises `ArmError` if the arm cannot be read."""
 
+    def clear_errors(self, shown: str) -> None:
+        """Before `connect`: clear those of the controller's errors that this text, which a person has seen, names."""
+
     @abstractmethod
     def latest(self) -> Feedback | None:
         """The last measurement, however old, and also while `read` raises."""

@@ -23,6 +23,8 @@ class Controller(NamedTuple):
     trigger: float
     primary: bool  # A or X.
     secondary: bool  # B or Y.
+    stick: float = 0.0  # 1 is pushed forward, -1 is pulled back.
+    stick_pressed: bool = False
 
 
 class Sample(NamedTuple):

@@ -22,7 +22,8 @@ BUTTONS = {"left": (sdk.get_X_button, sdk.get_Y_button), "right": (sdk.get_A_but
 def _controller(side: str) -> Controller:
     pose, grip, trigger = (getattr(sdk, f"get_{side}_{part}")() for part in ("controller_pose", "grip", "trigger"))
     primary, secondary = BUTTONS[side]
-    return Controller(tuple(pose), grip, trigger, primary(), secondary())
+    (_, stick), stick_pressed = (getattr(sdk, f"get_{side}_{part}")() for part in ("axis", "axis_click"))
+    return Controller(tuple(pose), grip, trigger, primary(), secondary(), stick, stick_pressed)
 
 
 def read(parent: Connection, link_fd: int, host: str, port: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from assets.base.schema import Array
 from assets.servo import SERVO_PRESETS, WORST_SERVO, Servo
 from envs.model.servo_model import ServoModel
-from hw.arm import Arm, ArmError, Feedback, JointLimits
+from hw.arm import Arm, ArmError, Feedback, JointLimits, SilenceError
 from hw.real_arm import RealArm
 
 # Multiples of a servo's delay and lag that count as following it.
@@ -25,6 +25,7 @@ SLOWING_BY_S = 0.3
 SPEED_WINDOW_S = 0.1
 SLOWING_RATIO = 0.95  # From one window to the next. The tail of the worst servo alone gives 0.88.
 REST_RAD_S = math.radians(1.0)
+UNSEEN = "it gives no feedback to show that it slowed"
 
 log = logging.getLogger("twin")
 
@@ -117,7 +118,7 @@ class BrakingWatch:
         if now_s - self._stopped_s < SLOWING_BY_S:
             return None
         if not feedback or now_s - feedback.time_s > timeout_s:
-            return "it gives no feedback to show that it slowed" if self._was_moving else ""
+            return UNSEEN if self._was_moving else ""
         late = self._speed_rad_s(len(self._samples) - 1)
         if late is None:
             return None
@@ -133,7 +134,8 @@ class WatchedArm(Arm):
     def __init__(self, driver: RealArm, clock: Callable[[], float]) -> None:
         self.driver, self._timeout_s, self._clock = driver, driver.rig.command_timeout_s, clock
         self.sent_s: float | None = None  # When the last command went out, until a stop.
-        self.alarm = ""  # An arm that ignored a slow stop is not driven again on this connection.
+        self.alarm = ""  # Why it was stopped hard. For an arm that was only silent, it ends with the silence.
+        self.ignored_stop = False  # It was seen to, and is not driven again.
         self.alarm_read = False
         self._envelope: ServoEnvelope | None = None
         self._stall: StallWatch | None = None
@@ -153,15 +155,22 @@ class WatchedArm(Arm):
             raise ArmError(f"{self.driver.name} arm: {error}") from error
 
     def read(self) -> Feedback | None:
+        if self.alarm and not self.ignored_stop and self._is_heard():
+            # Now it can show whether it stopped.
+            self.alarm, self.alarm_read, self._braking = "", False, BrakingWatch(self._clock(), was_moving=False)
         if self.alarm:
             self.alarm_read = True
-            raise ArmError(self.alarm)
+            raise ArmError(self.alarm) if self.ignored_stop else SilenceError(self.alarm)
         feedback, envelope = self.driver.read(), self._envelope
         if feedback is not None and envelope is not None:
             self._check_following(envelope, feedback)
             if self._stall:
                 self._stall.check(envelope, feedback, self._clock())
         return feedback
+
+    def _is_heard(self) -> bool:
+        feedback = self.driver.latest()
+        return feedback is not None and self._clock() - feedback.time_s <= self._timeout_s
 
     def _check_following(self, envelope: ServoEnvelope, feedback: Feedback) -> None:
         now_s, config = self._clock(), self.driver.config
@@ -214,7 +223,8 @@ class WatchedArm(Arm):
                 return
             if verdict:
                 self.driver.hard_stop()
-                self.alarm = f"hard stop sent, because {verdict}; check the arm, then start again"
+                self.ignored_stop = verdict is not UNSEEN
+                self.alarm = f"hard stop sent, because {verdict}; check the arm"
             self._braking = None
         if verdict:
             log.critical(

@@ -15,8 +15,9 @@ from hw.xr import Controller
 State = dict[str, Any]
 HEAD = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 TREMOR_M = 5e-5  # No tracked pose repeats exactly; one that does counts as frozen.
-LAP_S = 8.0
-GRIP_AFTER_S = 0.5
+LAP_S = 5.0
+REST_S = 0.5  # At each end of a lap. In the first, the grip is released.
+PRESS_S = 0.2
 
 
 def headset_state(hands: Mapping[str, Controller], head: Sequence[float] = HEAD) -> State:
@@ -30,24 +31,48 @@ def headset_state(hands: Mapping[str, Controller], head: Sequence[float] = HEAD)
             "secondaryButton": hand.secondary,
             "menuButton": False,
             "axisX": 0.0,
-            "axisY": 0.0,
-            "axisClick": False,
+            "axisY": hand.stick,
+            "axisClick": hand.stick_pressed,
         }
         for side, hand in hands.items()
     }
     return {"timeStampNs": time.time_ns(), "Head": {"pose": ",".join(map(str, head))}, "Controller": controllers}
 
 
-def demo_state(t_s: float) -> State:
-    """Scripted hands that grip, then draw upright loops 12 cm high, rolling a little and working the trigger."""
-    moving_s = max(0.0, t_s - GRIP_AFTER_S)
-    phase = math.tau * moving_s**2 / (moving_s + 0.5) / LAP_S  # Starts from rest.
+def _hands(lap_s: float) -> dict[str, Controller]:
+    """This long into a lap. They grip, draw an upright loop 12 cm high from rest to rest, and let go."""
+    share = min(max((lap_s - REST_S) / (LAP_S - 2 * REST_S), 0.0), 1.0)
+    phase = math.pi * (1 - math.cos(math.pi * share))
     hands = {}
     for side, sign in (("left", -1), ("right", 1)):
         position = (sign * (0.2 + 0.06 * math.sin(phase)), -0.24 - 0.06 * math.cos(phase), -0.3)
         half_roll = sign * math.radians(5) * math.sin(phase)
         pose = (*(random.gauss(value, TREMOR_M) for value in position), 0, 0, math.sin(half_roll), math.cos(half_roll))
-        hands[side] = Controller(pose, float(t_s > GRIP_AFTER_S), math.sin(phase / 2) ** 2, False, False)
+        hands[side] = Controller(pose, float(REST_S < lap_s < LAP_S), math.sin(phase / 2) ** 2, False, False)
+    return hands
+
+
+def demo_state(t_s: float) -> State:
+    """Scripted hands that grip afresh for each loop, roll a little and work the trigger."""
+    return headset_state(_hands(t_s % LAP_S))
+
+
+def day_state(t_s: float) -> State:
+    """After one lap for the run to start, takes of two laps each. They are marked good, marked failed and discarded in
+    turn, and after each the arms go home. The discard also brings a run that missed a press back in step.
+    """
+    if t_s < LAP_S:
+        return demo_state(t_s)
+    take, take_s = divmod(t_s - LAP_S, 3 * LAP_S)
+    after_s, mark = take_s - 2 * LAP_S, (1.0, -1.0, 0.0)[int(take) % 3]
+    hands = _hands(take_s % LAP_S if after_s < 0 else 0.0)
+    ending = 0.2 < after_s < 0.2 + PRESS_S
+    hands["right"] = hands["right"]._replace(
+        primary=take_s < PRESS_S or (ending and mark != 0),
+        secondary=ending and mark == 0,
+        stick=mark * (0.8 < after_s < 0.8 + PRESS_S),
+        stick_pressed=1.4 < after_s < LAP_S - REST_S,
+    )
     return headset_state(hands)
 
 

@@ -12,7 +12,7 @@ from assets.base.extras import missing_extras
 from assets.base.poses import compose, inverse
 from assets.base.schema import Array
 from assets.rig import ArmConfig, Rig
-from hw.arm import ArmError, Feedback, JointLimits
+from hw.arm import ArmError, Feedback, JointLimits, SilenceError
 from hw.franky.hand import HandLink
 from hw.franky.link import Link
 from hw.franky.motion import ArmLink, Stop, state_fault
@@ -105,6 +105,10 @@ class FrankyArm(RealArm):
         homed = hand.max_width_m > tool.stroke_m / 2
         yield Finding("ok", opens) if homed else Finding("fail", opens, "home it in Desk")
 
+    def clear_errors(self, shown: str) -> None:
+        with contextlib.closing(ArmLink(self.config, self.host, shown=shown)) as link:
+            link.open()
+
     def connect(self) -> JointLimits:
         config = self.config
         arm, findings = self._examine(timed=False)
@@ -130,7 +134,7 @@ class FrankyArm(RealArm):
         feedback = self.latest()
         # libfranka takes a second to say so.
         if feedback and (age_s := time.monotonic() - feedback.time_s) > self.rig.command_timeout_s:
-            raise ArmError(
+            raise SilenceError(
                 f"lost the link to the arm at {self.host} (no state for {age_s:.2f} s); "
                 "check the cable, and the load on this computer"
             )

@@ -43,11 +43,12 @@ class ArmLink(Link):
 
     what = "arm"
 
-    def __init__(self, config: ArmConfig, host: str, timed: bool = False) -> None:
+    def __init__(self, config: ArmConfig, host: str, timed: bool = False, shown: str = "") -> None:
+        """A reflex that the text `shown` names is cleared on connecting."""
         super().__init__(config, host)
         self.round_trips_s: list[float] = []
         self.states = 0
-        self._timed = timed
+        self._timed, self._shown = timed, shown
         self._targets_rad: deque[Array] = deque(maxlen=1)
         self._stops: deque[Stop] = deque()
         self._tracking: Any = None  # The impedance motion, while it runs.
@@ -73,6 +74,9 @@ class ArmLink(Link):
         )
         for limit, most in ((robot.joint_acceleration_limit, FR3_RAD_S2), (robot.joint_jerk_limit, FR3_RAD_S3)):
             limit.set(np.minimum(limit.get(), most))
+        state = robot.state
+        if state.robot_mode.name == "Reflex" and state_fault(state) in self._shown:
+            robot.recover_from_errors()
         self.rated_rad_s: Array = robot.joint_velocity_limit.get()
         self.rated_rad_s2: Array = robot.joint_acceleration_limit.get()
         # franky has no request that only reads, so this repeats the one that it has just made itself.

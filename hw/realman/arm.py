@@ -11,9 +11,10 @@ from assets.base.extras import missing_extras
 from assets.base.poses import pose_error
 from assets.base.schema import Array
 from assets.rig import Rig
-from hw.arm import ArmError, Feedback, JointLimits
+from hw.arm import ArmError, Feedback, JointLimits, SilenceError
 from hw.real_arm import INSPECTION_S, Finding, Inspection, RealArm, check_step
 from hw.realman import checks, settings
+from hw.realman.clearing import clear_shown_errors
 from hw.realman.firmware import require_firmware
 from hw.realman.grippers import GripperWorker
 from hw.realman.link import CallError, Link
@@ -60,6 +61,9 @@ class RealmanArm(RealArm):
             problems.append(f"{where}.tool.mass_kg: the arm carries {MAX_PAYLOAD_KG:g} kg at most; use a lighter tool")
         return problems
 
+    def clear_errors(self, shown: str) -> None:
+        clear_shown_errors(self.host, self.rig.command_timeout_s, shown)
+
     def connect(self) -> JointLimits:
         config, timeout_s = self.config, self.rig.command_timeout_s
         # The SDK's timeout is the feedback's: a reply that comes later is of no use.
@@ -99,8 +103,10 @@ class RealmanArm(RealArm):
     def read(self) -> Feedback | None:
         if self._reader and self._gripper:
             self._reader.cycle_s = time.monotonic()
-            if fault := self._reader.take_fault() or self._gripper.fault:
+            if fault := self._reader.take_fault():
                 raise ArmError(fault)
+            if fault := self._reader.link_fault or self._gripper.fault:
+                raise SilenceError(fault)
         return self.latest()
 
     def send(self, joints_rad: Array) -> None:

@@ -28,11 +28,11 @@ def check_power(link: Link) -> Finding | None:
     return Finding("fail", "the arm's power is off", "release the emergency stop and switch it on")
 
 
-def _system_errors(link: Link) -> Finding | None:
+def system_errors(link: Link) -> Finding | None:
     return health.system_errors(map(int, link.call("get_current_arm_state")["err"]["err"]))
 
 
-def _joint_errors(link: Link) -> Finding | None:
+def joint_errors(link: Link) -> Finding | None:
     return health.joint_errors(link.call("get_joint_err_flag")["err_flag"])
 
 
@@ -41,7 +41,7 @@ def _enabled(link: Link) -> Finding | None:
 
 
 # One query each, so that each can be a heartbeat. Causes come before their effects.
-HEALTH_CHECKS: tuple[Callable[[Link], Finding | None], ...] = (check_power, _joint_errors, _system_errors, _enabled)
+HEALTH_CHECKS: tuple[Callable[[Link], Finding | None], ...] = (check_power, joint_errors, system_errors, _enabled)
 
 
 def require_model(link: Link, joint_count: int) -> None:

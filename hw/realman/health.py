@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from hw.real_arm import Finding
 from hw.realman.protocol import joint_error_words, system_error_words
 
-_CLEAR = "remove the cause, then clear the error on the teach pendant"
+_CLEAR = "remove the cause, then clear the error"
 EMERGENCY_STOP = Finding(
     "fail",
     "the arm is in its emergency stop",
-    "release it, then engage again. If none is pressed, jog the arm once on the teach pendant",
+    "release it. If none is pressed, jog the arm once on the teach pendant",
 )
 
 

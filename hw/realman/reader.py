@@ -118,7 +118,7 @@ class Reader:
         """Sending keeps succeeding while a controller is silent or not reading, so only its replies tell."""
         for errors in (queries.errors for queries in self._queries):
             if errors and errors[-1].code == SEND_FAILED:
-                return "the connection was closed or reset; check the cable and the controller, then start again"
+                return "the connection was closed or reset; check the cable and the controller"
             if sum(error.code != TIMED_OUT for error in errors) == BAD_REPLIES_FOR_A_FAULT:
                 return f"no usable feedback: {errors[-1]}"
         sample = self.sample
@@ -127,14 +127,14 @@ class Reader:
         return ""
 
     def take_fault(self) -> str:
-        """What is wrong now. An emergency stop that has ended since the last call counts once."""
+        """What the controller says is wrong. An emergency stop that has ended since the last call counts once."""
         pushed = self._pushed(PUSH_GAP_S)
         findings = [self._health[check_power], pushed.fault if pushed else None, *self._health.values()]
         if self._push and (last := self._push.latest):
             seen, self._emergency_stops = self._emergency_stops, self._push.emergency_stops
             if last.status == "stop" or seen != self._emergency_stops:
                 findings.insert(0, EMERGENCY_STOP)
-        return self.link_fault or next((str(each) for each in findings if each), "")
+        return next((str(each) for each in findings if each), "")
 
     def _beat(self, asked_s: float) -> float:
         if self._pushed(PUSH_GAP_S):

@@ -17,6 +17,8 @@ class HandMessage(Section):
     trigger: Fraction = 0.0
     primary: StrictBool = False
     secondary: StrictBool = False
+    stick: Annotated[Number, Field(ge=-1, le=1)] = 0.0
+    stick_pressed: StrictBool = False
 
 
 class PoseMessage(Section):

@@ -1,36 +1,53 @@
-// Sends the controllers' poses once per frame, and shows the arms' status on the page and in the headset.
+// Sends the controllers' poses once per frame, and shows the run's status on the page and in the headset.
 
-const COLOURS = { active: "#6fdc8c", holding: "#ffc857", stopped: "#ff8389", plain: "#e8ecf1" };
+const [GREEN, AMBER, RED, BLUE, PLAIN] = ["#6fdc8c", "#ffc857", "#ff8389", "#8ec5ff", "#e8ecf1"];
+// By an arm's state, or a line's topic.
+const COLOURS = {
+  active: GREEN, holding: AMBER, stopped: RED,
+  recording: RED, success: GREEN, problem: RED, notice: AMBER, advice: BLUE, failed: RED,
+};
 const PULSE_EVERY_MS = 120;
+const TAKE_START_MS = 120;
+const TAKE_END_MS = 500;
 const MAX_UNSENT_BYTES = 2048;
+const ROW_PIXELS = 48;
 const [statusBox, startButton, problem] = ["status", "start", "problem"].map((id) => document.getElementById(id));
-const panel = Object.assign(document.createElement("canvas"), { width: 1024, height: 320 });
+const panel = Object.assign(document.createElement("canvas"), { width: 1280, height: 640 });
 
 let socket, session;
-let arms = null;
+let status = { arms: {}, lines: [] };
+let connected = false;
 let panelChanged = true;
-const pulsedAt = { left: 0, right: 0 };
+const quietUntil = { left: 0, right: 0 };
 const everMeasured = new WeakSet();
 
+const tells = (message, ...topics) => message.lines.some((line) => topics.includes(line.topic));
+const hasEnded = () => tells(status, "ended", "failed");
+
 function statusLines() {
-  if (!arms) return [["Not connected to the twin", COLOURS.stopped]];
-  return Object.entries(arms).flatMap(([name, arm]) => {
+  if (!connected && !hasEnded()) return [["Not connected to the twin", RED]];
+  const told = status.lines.map((line) => [line.text, COLOURS[line.topic] ?? PLAIN]);
+  return told.concat(Object.entries(status.arms).flatMap(([name, arm]) => {
     const driving = arm.state === "active" || arm.state === "holding";
-    const hint = driving || arm.state === "waiting" ? "" : ". Press the grip afresh to move";
-    const lines = [[`${name} arm: ${arm.state}${hint}`, COLOURS[arm.state] ?? COLOURS.plain]];
-    if (driving && arm.limiting) lines.push([`Limited by: ${arm.limiting}`, COLOURS.holding]);
-    if (arm.stop_reason) lines.push([`Last stop: ${arm.stop_reason}`, COLOURS.stopped]);
+    const lines = [[`${name} arm: ${arm.state}`, COLOURS[arm.state] ?? PLAIN]];
+    if (driving && arm.limiting) lines.push([`Limited by: ${arm.limiting}`, AMBER]);
+    if (arm.stop_reason && !tells(status, "problem")) lines.push([`Last stop: ${arm.stop_reason}`, PLAIN]);
     return lines;
-  });
+  }));
 }
 
-function show(next) {
-  if (JSON.stringify(next) === JSON.stringify(arms) && statusBox.hasChildNodes()) return;
-  for (const [side, arm] of Object.entries(arms ?? {})) {
-    if (arm.state === "active" && (!next || next[side].stop_reason)) pulse(side, 1, 250);
+// With no message, the connection has closed. How the run ended stays on show.
+function show(message) {
+  const next = message ?? (hasEnded() ? status : { arms: {}, lines: [] });
+  if (connected === Boolean(message) && JSON.stringify(next) === JSON.stringify(status) && statusBox.firstChild) return;
+  for (const [side, arm] of Object.entries(status.arms)) {
+    if (arm.state === "active" && (!next.arms[side] || next.arms[side].stop_reason)) pulse(side, 1, 250);
   }
-  arms = next;
-  panelChanged = true;
+  const recording = tells(next, "recording");
+  if (recording !== tells(status, "recording")) {
+    for (const side of ["left", "right"]) pulse(side, 0.8, recording ? TAKE_START_MS : TAKE_END_MS);
+  }
+  [status, connected, panelChanged] = [next, Boolean(message), true];
   statusBox.replaceChildren(...statusLines().map(([text, colour]) => {
     const line = document.createElement("div");
     line.textContent = text;
@@ -42,12 +59,12 @@ function show(next) {
 function pulse(side, strength, durationMs) {
   const source = [...(session?.inputSources ?? [])].find((each) => each.handedness === side);
   source?.gamepad?.hapticActuators?.[0]?.pulse(strength, durationMs);
-  pulsedAt[side] = performance.now();
+  quietUntil[side] = performance.now() + Math.max(durationMs, PULSE_EVERY_MS);
 }
 
 function connect() {
   socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws${location.search}`);
-  socket.onmessage = (event) => show(JSON.parse(event.data).arms);
+  socket.onmessage = (event) => show(JSON.parse(event.data));
   socket.onclose = (event) => {
     show(null);
     if (event.code === 1008) {
@@ -76,19 +93,34 @@ function poseMessage(timeMs, frame, space) {
       trigger: buttons[0].value,
       primary: buttons[4]?.pressed ?? false,
       secondary: buttons[5]?.pressed ?? false,
+      stick: -(source.gamepad.axes[3] ?? 0), // A gamepad's forward is negative.
+      stick_pressed: buttons[3]?.pressed ?? false,
     };
   }
   return message;
 }
 
+function wrapped(pen, text, width) {
+  const rows = [];
+  for (const word of text.split(" ")) {
+    if (rows.length && pen.measureText(`${rows.at(-1)} ${word}`).width <= width) rows[rows.length - 1] += ` ${word}`;
+    else rows.push(word);
+  }
+  return rows;
+}
+
+// The panel is only as tall as its text, so that it hides no more of the room than it must.
 function paintPanel() {
   const pen = panel.getContext("2d");
+  const width = panel.width - 48;
+  pen.font = "36px sans-serif";
+  const rows = statusLines().flatMap(([text, colour]) => wrapped(pen, text, width).map((row) => [row, colour]));
+  pen.clearRect(0, 0, panel.width, panel.height);
   pen.fillStyle = "#14181d";
-  pen.fillRect(0, 0, panel.width, panel.height);
-  pen.font = "38px sans-serif";
-  statusLines().forEach(([text, colour], row) => {
+  pen.fillRect(0, 0, panel.width, ROW_PIXELS * (rows.length + 0.5));
+  rows.forEach(([text, colour], row) => {
     pen.fillStyle = colour;
-    pen.fillText(text, 24, 64 + 72 * row, panel.width - 48);
+    pen.fillText(text, 24, ROW_PIXELS * (row + 1), width);
   });
 }
 
@@ -99,7 +131,7 @@ function panelRenderer(gl) {
     [gl.VERTEX_SHADER, `uniform mat4 projection, view, head; out vec2 uv;
       void main() {
         uv = vec2(gl_VertexID & 1, gl_VertexID >> 1);
-        gl_Position = projection * view * head * vec4(0.8 * (uv.x - 0.5), -0.22 - 0.25 * uv.y, -1, 1);
+        gl_Position = projection * view * head * vec4(0.96 * (uv.x - 0.5), -0.16 - 0.48 * uv.y, -1, 1);
       }`],
     [gl.FRAGMENT_SHADER, `precision mediump float; uniform sampler2D text; in vec2 uv; out vec4 colour;
       void main() { colour = 0.9 * texture(text, uv); }`],
@@ -159,9 +191,9 @@ async function start(mode) {
       socket.send(JSON.stringify({ ...poseMessage(timeMs, frame, space), recentred }));
       recentred = false;
     }
-    for (const [side, arm] of Object.entries(arms ?? {})) {
+    for (const [side, arm] of Object.entries(status.arms)) {
       const limited = arm.state === "holding" || (arm.state === "active" && arm.limiting);
-      if (limited && performance.now() - pulsedAt[side] > PULSE_EVERY_MS) pulse(side, 0.5, 50);
+      if (limited && performance.now() > quietUntil[side]) pulse(side, 0.5, 50);
     }
     draw(layer, frame.getViewerPose(space));
   });
@@ -174,7 +206,11 @@ const modes = ["immersive-ar", "immersive-vr"];
 const supported = await Promise.all(modes.map((mode) => navigator.xr?.isSessionSupported(mode)));
 const mode = modes[supported.indexOf(true)];
 startButton.disabled = !mode;
-if (!mode) problem.textContent = "This browser has no WebXR headset. Open the page in the headset's own browser.";
+if (!mode) {
+  problem.textContent = "This browser has no WebXR headset. Open the page in the headset's own browser.";
+  document.getElementById("help").hidden = false;
+  for (const each of document.querySelectorAll(".port")) each.textContent = location.port;
+}
 startButton.onclick = () => start(mode).catch((error) => {
   problem.textContent = `Could not start: ${error.message}`;
   session?.end();

@@ -15,9 +15,10 @@ from envs.arms import Arms
 from envs.safety.causes import StopKind
 from twin.app import preflight
 from twin.app.arm_handle import ArmHandle, Motion
+from twin.control.briefing import Board, Briefing, Line, Topic
 from twin.control.cycle import ArmView
 from twin.control.events import Event, key_events
-from twin.control.loop import STOP_REQUESTED, Loop
+from twin.control.loop import STOP_REQUESTED, Loop, why
 from twin.inputs.mover import Mover
 from twin.inputs.moves import JointMove, Move
 from twin.inputs.route import HomeMove, Routes
@@ -137,14 +138,14 @@ class Connection(Mapping[str, ArmHandle]):
 
 @contextlib.contextmanager
 def connected(arms: Arms, solver: SolverChoice | None, view: bool, seed: int, yes: bool) -> Iterator[Connection]:
-    events, observers = SimpleQueue[Event](), []
+    events, board, observers = SimpleQueue[Event](), Board(), []
     # A script may catch the KeyboardInterrupt, and the arms must stop all the same.
     with Signals(lambda: events.put(Event.STOP)) as signals, contextlib.ExitStack() as closing:
         closing.callback(arms.close)
         rig, solvers = arms.rig, make_solvers(arms, solver)
         if view:
             refuse(missing_extras("view"))
-            observers.append(page := View(arms, Page("script"), events))
+            observers.append(page := View(arms, Page("script"), events, board))
             closing.callback(page.close)
             print(f"View: {page.url}", file=sys.stderr)
         if arms.hardware:
@@ -156,6 +157,9 @@ def connected(arms: Arms, solver: SolverChoice | None, view: bool, seed: int, ye
         try:
             yield connection
             connection.raise_unseen()
+        except Exception as error:
+            board.briefing = Briefing((Line(Topic.FAILED, f"The script failed: {why(error):.500}"),))
+            raise
         finally:
             signals.defer()
             connection.close()

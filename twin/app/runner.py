@@ -5,7 +5,8 @@ import gc
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from assets.base.errors import InputError, RunError, refuse
 from assets.rig import Rig
@@ -14,12 +15,15 @@ from envs.arms import Arms
 from envs.safety.causes import StopKind
 from envs.tasks.table import TaskChoice
 from hw.franky.arm import for_leader
+from twin.app.desk import Desk
 from twin.app.needs import unmet
 from twin.app.options import RunOptions
 from twin.app.replay import with_recorded_scene
+from twin.app.screening import await_viewer, wants_replay
 from twin.app.status import logging_aside
 from twin.app.summary import Summary, Tally
-from twin.app.wiring import OwnParts, Wired, complete, load_scenarios, open_arms, wire
+from twin.app.wiring import OwnParts, Wired, complete, load_scenarios, open_arms, wire, wire_replay
+from twin.control.briefing import Board, Line, Topic
 from twin.control.cycle import Cycle, Input, Observer, State
 from twin.control.events import Event
 from twin.control.loop import STOP_REQUESTED, Loop, why
@@ -42,18 +46,49 @@ def take_over(loop: Loop, closing: contextlib.ExitStack) -> None:
     closing.callback(gc.unfreeze)
     shorten_time_slice()
     loop.arms.pacer.restart()
-    loop.read_keys = closing.enter_context(key_reader())
+    in_terminal, in_view = closing.enter_context(key_reader()), loop.read_keys
+    loop.read_keys = lambda: in_terminal() + in_view()
 
 
 class _Run:
-    def __init__(self, options: RunOptions, arms: Arms, signals: Signals) -> None:
-        self._options, self._arms, self._signals, self._tally = options, arms, signals, Tally(arms)
+    def __init__(self, options: RunOptions, arms: Arms, signals: Signals, board: Board) -> None:
+        self._options, self.arms, self._signals, self._tally = options, arms, signals, Tally(arms)
         self._ended_by, self._exit_code, self._wall_s = "", 0, 0.0
         self._wired: Wired | None = None
+        self.desk = Desk(arms, board)
 
-    def drive(self, wired: Wired, observers: Sequence[Observer]) -> None:
+    def play(self, make: Callable[[contextlib.ExitStack], Wired], observers: Sequence[Observer]) -> Wired:
+        """Wires and drives the run, and closes the arms and all else. An error of the wiring is raised."""
+        try:
+            with contextlib.ExitStack() as closing, self._ending_on_error():
+                try:
+                    with self._ending_on_error():
+                        self._wired = make(closing)
+                        take_over(self._wired.loop, closing)
+                        self._drive(self._wired, observers)
+                finally:
+                    self._signals.defer()
+                    self.arms.close(self._signals.received or "shutdown")
+        except Exception as error:
+            if self._wired is None:
+                raise
+            _log.error("error: %s", error, exc_info=not isinstance(error, RunError | InputError))
+            self.end(why(error), failed=True)
+        finally:
+            self.desk.conclude()
+        assert self._wired
+        return self._wired
+
+    @contextlib.contextmanager
+    def _ending_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.end(why(error), failed=True)
+            raise
+
+    def _drive(self, wired: Wired, observers: Sequence[Observer]) -> None:
         loop, approach, source = wired.loop, wired.approach, wired.source
-        self._wired = wired
         self._signals.defer()
         if approach and any(self._cut_short(cycle, approach) for cycle in loop.run(approach)):
             return
@@ -62,7 +97,7 @@ class _Run:
             for cycle in loop.run(source, [*wired.observers, self._tally, *observers]):
                 if self._cut_short(cycle, source):
                     return
-                if cycle.index + 1 >= duration_s * self._arms.rig.rate_hz:
+                if cycle.index + 1 >= duration_s * self.arms.rig.rate_hz:
                     self._finish(loop, "the set duration", may_be_stopped=source.operated)
                     return
             self._finish(loop, f"the end of the {self._options.input}", may_be_stopped=False)
@@ -75,7 +110,11 @@ class _Run:
         faults = [arm.stop for arm in cycle.arms.values() if arm.stop and arm.stop.kind is StopKind.FAULT]
         if self._signals.received:
             self.end(self._signals.received, failed=not source.operated)
-        elif faults and self._arms.hardware:
+            if trouble := self.arms.trouble:
+                self.end(trouble, failed=True)
+        elif alarm := self.arms.ignored_stop:
+            self.end(alarm, failed=True)
+        elif faults and self.arms.hardware and not source.operated:
             self.end(faults[0].reason, failed=True)
         elif Event.STOP in cycle.events and not source.operated:
             self.end(STOP_REQUESTED, failed=True)
@@ -84,19 +123,27 @@ class _Run:
     def _finish(self, loop: Loop, reason: str, may_be_stopped: bool) -> None:
         """An arm that is still stopped makes it a failure, unless its input only let go."""
         stops = [view.stop for view in loop.views().values() if view.state is State.STOPPED and not may_be_stopped]
-        failures = [stop for stop in (*stops, self._arms.latch.fault) if stop and stop.kind is not StopKind.RELEASED]
-        self.end(failures[0].reason if failures else reason, failed=bool(failures))
+        stops.append(None if may_be_stopped else self.arms.latch.fault)
+        failure = next(
+            (stop.reason for stop in stops if stop and stop.kind is not StopKind.RELEASED), self.arms.trouble
+        )
+        self.end(failure or reason, failed=bool(failure))
 
     def end(self, reason: str, failed: bool) -> None:
         """The first reason stands, unless a later one is the first failure."""
         if not self._ended_by or (failed and not self._exit_code):
             self._ended_by, self._exit_code = reason, int(failed)
+            self.desk.ending = (
+                Line(Topic.FAILED, f"The run failed: {reason}")
+                if failed
+                else Line(Topic.ENDED, f"The run was ended by {reason}")
+            )
         if failed and self._wired and self._wired.recorder:
             self._wired.recorder.spoil(EndReason.STOP_KEY if self._signals.received else EndReason.FAULT)
-        self._arms.stop(StopKind.ENDED, reason)
+        self.arms.stop(StopKind.ENDED, reason)
 
     def summary(self) -> Summary:
-        options, arms, tally = self._options, self._arms, self._tally
+        options, arms, tally = self._options, self.arms, self._tally
         task = arms.world.task if arms.world else None
         return Summary(
             exit_code=self._exit_code,
@@ -123,8 +170,12 @@ def run(
     input: InputChoice | None = None,
     solver: SolverChoice | None = None,
     task: TaskChoice | None = None,
+    at_terminal: bool = False,
 ) -> Summary:
-    """All of `twin.run`. What goes wrong before the first cycle is raised; after that it is in the summary."""
+    """All of `twin.run`. What goes wrong before the first cycle is raised; after that it is in the summary.
+
+    With `at_terminal`, a simulated scenario waits for its view's first page, and can be played again.
+    """
     rig, own = rig or load_rig(options.rig), OwnParts(input, solver, task)
     options = complete(options, rig, own)
     refuse(unmet(options, rig))
@@ -132,24 +183,22 @@ def run(
         rig = for_leader(rig)
     scenarios = load_scenarios(options, rig)
     options = with_recorded_scene(options, scenarios, task)
-    arms, wired = open_arms(options, rig, own), None
-    with Signals() as signals:
-        current = _Run(options, arms, signals)
-        try:
-            with contextlib.ExitStack() as closing:
-                try:
-                    wired = wire(options, own, arms, scenarios, closing)
-                    take_over(wired.loop, closing)
-                    current.drive(wired, observers)
-                except Exception as error:
-                    current.end(why(error), failed=True)
-                    raise
-                finally:
-                    signals.defer()
-                    arms.close(signals.received or "shutdown")
-        except Exception as error:
-            if wired is None:
-                raise
-            _log.error("error: %s", error, exc_info=not isinstance(error, RunError | InputError))
-            current.end(why(error), failed=True)
-    return current.summary()
+    with Signals() as signals, contextlib.ExitStack() as lasting:
+        arms, board = open_arms(options, rig, own), Board()
+        first = _Run(options, arms, signals, board)
+        screened = at_terminal and options.input == "scenario" and not arms.hardware
+
+        def wire_first(closing: contextlib.ExitStack) -> Wired:
+            wired = wire(options, own, arms, scenarios, first.desk, closing, lasting)
+            if screened and wired.view:
+                await_viewer(wired.view, signals)
+            return wired
+
+        def wire_again(again: _Run, _: contextlib.ExitStack) -> Wired:
+            return wire_replay(options, own, again.arms, scenarios, wired, again.desk)
+
+        wired = first.play(wire_first, observers)
+        while screened and wired.view and wants_replay(wired.view, board, signals):
+            again = _Run(options, open_arms(options, rig, own), signals, board)
+            again.play(partial(wire_again, again), ())
+    return first.summary()

@@ -1,4 +1,4 @@
-"""A live status line on the terminal, and the log beside it."""
+"""Live status lines on the terminal, and the log beside it."""
 
 import contextlib
 import logging
@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from logging.handlers import QueueHandler, QueueListener
 from queue import SimpleQueue
 
+from twin.control.briefing import Board
 from twin.control.cycle import Cycle, Observer
 
 REFRESH_S = 0.2
-_CLEAR_LINE = "\r\x1b[K"
+_CLEAR = "\r\x1b[J"  # From the start of this line to the end of the screen.
 
 
 @contextlib.contextmanager
@@ -45,7 +46,8 @@ def describe(cycle: Cycle) -> str:
 class Status(Observer):
     """Drawn by a thread, since a paused terminal blocks whoever writes to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, board: Board) -> None:
+        self._board = board
         self._cycle: Cycle | None = None
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._draw, daemon=True)
@@ -57,11 +59,14 @@ class Status(Observer):
     def _draw(self) -> None:
         while not self._done.wait(REFRESH_S):
             if self._cycle is not None:
-                width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-                line = "".join(filter(str.isprintable, describe(self._cycle)))[: width - 1]
-                print(_CLEAR_LINE + line, end="\r", file=sys.stderr, flush=True)
+                width, height = os.get_terminal_size(sys.stderr.fileno())
+                texts = [describe(self._cycle), *(line.text for line in self._board.briefing.lines)][: height or None]
+                lines = ["".join(filter(str.isprintable, text))[: (width or 80) - 1] for text in texts]
+                # The cursor goes back to the first line, so that a log message replaces them all.
+                sys.stderr.write(_CLEAR + "\n".join(lines) + "\x1b[A" * (len(lines) - 1) + "\r")
+                sys.stderr.flush()
         if self._cycle is not None:
-            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+            print(_CLEAR, end="", file=sys.stderr, flush=True)
 
     def close(self) -> None:
         self._done.set()

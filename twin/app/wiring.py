@@ -16,13 +16,15 @@ from envs.arms import Arms
 from envs.sim.world import ArmFault
 from envs.tasks.table import TaskChoice
 from twin.app import preflight
+from twin.app.desk import Desk
 from twin.app.options import RunOptions
 from twin.app.replay import load_for_replay, reset_simulation
+from twin.app.session import Session
 from twin.app.status import Status
 from twin.app.trace import Trace
-from twin.cameras.cameras import open_cameras
+from twin.cameras.cameras import Cameras, open_cameras
 from twin.control.cycle import Input, Observer
-from twin.control.events import Event
+from twin.control.events import Event, no_keys
 from twin.control.loop import Loop
 from twin.inputs.scenario import ScenarioInput
 from twin.inputs.setup import InputSetup
@@ -53,7 +55,9 @@ class Wired(NamedTuple):
     approach: Input | None  # The move to the start, which comes first.
     source: Input
     observers: list[Observer]  # Of the source's cycles alone.
-    recorder: "Recorder | None" = None  # It is one of them.
+    recorder: "Recorder | None" = None
+    view: View | None = None
+    cameras: Cameras | None = None
 
 
 def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
@@ -136,12 +140,18 @@ def _confirm(options: RunOptions, arms: Arms, source: Input) -> None:
 
 
 def wire(
-    options: RunOptions, own: OwnParts, arms: Arms, scenarios: Mapping[str, Scenario], closing: contextlib.ExitStack
+    options: RunOptions,
+    own: OwnParts,
+    arms: Arms,
+    scenarios: Mapping[str, Scenario],
+    desk: Desk,
+    closing: contextlib.ExitStack,
+    lasting: contextlib.ExitStack,
 ) -> Wired:
-    """Everything that can be refused is opened before a real arm is connected."""
+    """Everything that can be refused is opened before a real arm is connected. `lasting` closes after `closing`."""
 
-    def opened(part: Closable) -> Closable:
-        closing.callback(part.close)
+    def opened(part: Closable, stack: contextlib.ExitStack = closing) -> Closable:
+        stack.callback(part.close)
         return part
 
     rig, events = arms.rig, SimpleQueue[Event]()
@@ -150,10 +160,11 @@ def wire(
     if not arms.hardware:
         reset_simulation(arms, scenarios, options.seed, own.task or options.task)
 
-    cameras = opened(open_cameras(arms)) if options.cameras else None
+    cameras = opened(open_cameras(arms), lasting) if options.cameras else None
     rings = cameras.rings if cameras else {}
-    page = Page(str(options.input), options.view_port, takes=bool(options.record), gizmos=options.input == "gizmo")
-    view = opened(View(arms, page, events)) if options.view else None
+    operated = options.input not in ("scenario", "policy", "picker")  # Of a user's input, it is not known yet.
+    page = Page(str(options.input), options.view_port, bool(options.record), options.input == "gizmo", operated)
+    view = opened(View(arms, page, events, desk.board, rings), lasting) if options.view else None
     task = arms.world.task if arms.world else None
     prompt = options.prompt or (task.prompt if task else "")
     setup = InputSetup(
@@ -167,16 +178,22 @@ def wire(
         events=events,
         rings=rings,
         gizmos=view.gizmos if view else Gizmos(),
+        board=desk.board,
         task_bodies=task.bodies if task else (),
     )
     source: Input = opened(player or build("--input", own.input or options.input, INPUTS, Input, setup))
     observers: list[Observer] = [cameras] if cameras else []
+    closing.callback(desk.conclude)  # After the recorder has closed, and while the input can still show it.
     recorder = None
     if options.record:
         from twin.record.recorder import open_recorder  # HDF5 takes a tenth of a second to load.
 
         names = str(options.input), name_of(own.task or options.task) if task else None
         recorder = opened(open_recorder(options.record, arms, rings, source, prompt, *names, options.seed))
+    desk.recorder, desk.take_button = recorder, source.take_button
+    if arms.pacer or source.operated:
+        observers.append(desk)
+    elif recorder:
         observers.append(recorder)
     if options.trace:
         observers.append(opened(Trace(options.trace, max(len(each.robot.joints) for each in arms.configs.values()))))
@@ -200,7 +217,28 @@ def wire(
     approach = None
     if arms.hardware and scenarios:
         approach = preflight.ask_for_approach(arms, scenarios, options.move_to_start, options.yes)
-    status = opened(Status()) if sys.stderr.isatty() else None
-    return Wired(
-        Loop(arms, solvers, events, [each for each in (view, status) if each]), approach, source, observers, recorder
-    )
+    status = opened(Status(desk.board)) if sys.stderr.isatty() else None
+    loop = Loop(arms, solvers, events, [each for each in (view, status) if each], view.read_keys if view else no_keys)
+    if source.operated:
+        source = desk.session = Session(
+            source,
+            arms,
+            options.seed,
+            desk.say,
+            on_reconnect=lambda: loop.use(make_solvers(arms, own.solver or options.solver)),
+            on_reset=recorder.scene_was_reset if recorder else lambda seed: None,
+        )
+    return Wired(loop, approach, source, observers, recorder, view, cameras)
+
+
+def wire_replay(
+    options: RunOptions, own: OwnParts, arms: Arms, scenarios: Mapping[str, Scenario], first: Wired, desk: Desk
+) -> Wired:
+    """A simulated scenario once more, for the view of its first run. Nothing is recorded or traced."""
+    assert first.view
+    reset_simulation(arms, scenarios, options.seed, own.task or options.task)
+    player, solvers = _player(scenarios, arms), make_solvers(arms, own.solver or options.solver)
+    if isinstance(player, StagedScenario):
+        solvers = {name: player.staged(solver) for name, solver in solvers.items()}
+    loop = Loop(arms, solvers, first.view.events, [first.view], first.view.read_keys)
+    return Wired(loop, None, player, [each for each in (first.cameras, desk) if each])

@@ -135,10 +135,20 @@ class Input(ABC):
 
     source = "unknown"  # For episodes: "teleoperation", "scripted", "policy", "replay" or "unknown".
     operated = False  # A person drives it: they start and stop takes, and Ctrl-C is the normal end.
+    home_held = False  # While this is true, between takes, the arms move to their start pose.
+    take_button = "Space"  # As the operator is told.
+    uses_enter = False
 
     @abstractmethod
     def poll(self, tick: Tick) -> Mapping[str, Request] | None:
         """This cycle's requests, or None to end. An arm that is left out is not engaged. It must not wait."""
+
+    def how_to_engage(self) -> str:
+        """What the operator is told after "To move, "."""
+        return "let go, then engage"
+
+    def scene_was_reset(self) -> None:  # noqa: B027
+        """A simulated task began anew: the arms are at their start poses, with open jaws."""
 
     def close(self) -> None:  # noqa: B027
         """Called after the arms were stopped."""

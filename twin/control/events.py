@@ -12,9 +12,20 @@ class Event(StrEnum):
     DISCARD_TAKE = "discard_take"
     MARK_GOOD = "mark_good"  # Both mark the running take, or else the last one.
     MARK_FAILED = "mark_failed"
+    HOME = "home"  # Shows the move to the start pose, and asks.
+    CONFIRM = "confirm"  # Yes to that question, or to a reconnect.
 
 
-_KEY_EVENTS = {" ": Event.TOGGLE_TAKE, "d": Event.DISCARD_TAKE, "x": Event.STOP, "\x1b": Event.STOP}
+_KEY_EVENTS = {
+    "x": Event.STOP,
+    "\x1b": Event.STOP,
+    " ": Event.TOGGLE_TAKE,
+    "d": Event.DISCARD_TAKE,
+    "1": Event.MARK_GOOD,
+    "2": Event.MARK_FAILED,
+    "0": Event.HOME,
+    "\n": Event.CONFIRM,
+}
 # Arrow and function keys begin with Esc and may end in a letter.
 _KEY_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[@-~]|O.)")
 

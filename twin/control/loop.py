@@ -39,11 +39,16 @@ class Loop:
             name: Supervisor(name, arms.rig.command_timeout_s, arms.latch, partial(arms.stop, arms=[name]))
             for name in arms.configs
         }
+        self.use(solvers)
+        self._told: dict[str, Stop | None] = {}
+
+    def use(self, solvers: Mapping[str, Solver]) -> None:
+        """Only while no arm is engaged."""
+        arms = self.arms
         self._controllers = {
             name: ArmController(name, arms.rig, arms.speed_scales[name], solvers[name], arms.latch, arms.clock)
             for name in arms.configs
         }
-        self._told: dict[str, Stop | None] = {}
 
     def run(self, source: Input, observers: Sequence[Observer] = ()) -> Iterator[Cycle]:
         """Cycles until the input ends. These `observers` see its cycles alone."""

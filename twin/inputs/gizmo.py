@@ -37,6 +37,9 @@ class GizmoInput(Input):
         self._gestures: dict[str, int] = {}
         self._poses: dict[str, Array] = {}  # Of the engaged arms.
 
+    def how_to_engage(self) -> str:
+        return "drag the gizmo"
+
     def poll(self, tick: Tick) -> Mapping[str, Request]:
         return {name: self._request(name, arm, tick.now_s) for name, arm in tick.arms.items()}
 

@@ -1,7 +1,7 @@
 """The move to the start pose: one arm after the other, along ways that were checked first."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from twin.control.cycle import ArmView, Input, Request, State, Tick
 from twin.inputs.arrival import PATIENCE_S
 from twin.inputs.moves import JOINT_TOLERANCE_DEG, JointMove
 from twin.inputs.route import Routes
+
+REST_S, REST_DEG = 0.15, 0.1  # An arm that moves less than this in that time is at rest.
 
 
 def joint_changes(now_rad: Mapping[str, Array], goals_rad: Mapping[str, Array]) -> list[str]:
@@ -72,3 +74,28 @@ class Homing(Input):
         for name, arm in arms.items():
             if np.degrees(np.abs(arm.measured_rad - self._checked_rad[name]).max()) > JOINT_TOLERANCE_DEG:
                 raise RunError(f"the {name} arm was moved after its way was checked; ask again")
+
+
+class HomeTrip:
+    """Homing during a run: it waits for the arms to rest, checks the way, and moves once it is `confirmed`."""
+
+    def __init__(self, plan: Callable[[Mapping[str, ArmView]], Homing], held: bool) -> None:
+        self._plan = plan
+        self.held = self.confirmed = held  # A button that must be held needs no question.
+        self.homing: Homing | None = None
+        self._seen: tuple[float, Array] | None = None  # When the joints were last compared, and where they were.
+
+    def poll(self, tick: Tick) -> Mapping[str, Request] | None:
+        if self.homing is None and self._is_at_rest(tick):
+            self.homing = self._plan(tick.arms)
+        if self.homing and (self.confirmed or not self.homing.paths_m):
+            return self.homing.poll(tick)
+        return {}
+
+    def _is_at_rest(self, tick: Tick) -> bool:
+        joints_rad = np.concatenate([arm.measured_rad for arm in tick.arms.values()])
+        seen_s, seen_rad = self._seen = self._seen or (tick.t_s, joints_rad)
+        if tick.t_s - seen_s < REST_S:
+            return False
+        self._seen = tick.t_s, joints_rad
+        return bool(np.degrees(np.abs(joints_rad - seen_rad).max()) < REST_DEG)

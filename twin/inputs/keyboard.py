@@ -16,7 +16,7 @@ from twin.control.cycle import ArmView, Input, Request, State, Tick
 from twin.inputs.hand.filter import sizes
 from twin.inputs.setup import InputSetup
 
-HELP = """Hold a key to jog, along the world's axes. X or Esc stops, Ctrl-C ends.
+HELP = """Hold a key to jog, along the world's axes. X or Esc stops, 0 goes home, Ctrl-C ends.
   move     I K forward, back    J L left, right    U O up, down    (or the arrows, Page Up and Page Down)
   turn     T G about y          F H about z        R Y about x
   gripper  C closes, V opens    - + slower, faster    Tab the other arm (the right comes first)"""
@@ -54,6 +54,9 @@ class _Jog:
     def press(self, now_s: float, velocity: Array) -> None:
         self._pressed_s, self._asked = now_s, velocity
 
+    def forget_gripper(self) -> None:
+        self._opening = None
+
     def request(self, now_s: float, arm: ArmView) -> Request:
         idle_s = now_s - self._pressed_s
         # After a stop, a key that is still held must not drive on.
@@ -84,6 +87,13 @@ class KeyboardInput(Input):
         self._jogs = {name: _Jog(arm, dt_s) for name, arm in arms.items()}
         self._order = list(arms)[::-1]  # The keys drive the first.
         self._pace = PACES.index(1.0)
+
+    def how_to_engage(self) -> str:
+        return "let go of the keys, then hold I, K, J, L, U or O"
+
+    def scene_was_reset(self) -> None:
+        for jog in self._jogs.values():
+            jog.forget_gripper()
 
     def poll(self, tick: Tick) -> Mapping[str, Request]:
         for sequence, letter in _KEY.findall(tick.keys):

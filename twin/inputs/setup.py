@@ -6,6 +6,7 @@ from queue import SimpleQueue
 
 from assets.rig import ArmConfig, Rig
 from twin.cameras.ring import Ring
+from twin.control.briefing import Board
 from twin.control.events import Event
 from twin.view.messages import Gizmos
 
@@ -22,4 +23,5 @@ class InputSetup:
     events: SimpleQueue[Event] = field(default_factory=SimpleQueue)  # Any thread may put; the loop hands them on.
     rings: Mapping[str, Ring] = field(default_factory=dict)  # The frames of each camera that runs.
     gizmos: Gizmos = field(default_factory=Gizmos)  # As the view last reported them.
+    board: Board = field(default_factory=Board)  # What the operator is told, for a device that can show it.
     task_bodies: tuple[str, ...] = ()  # Those whose poses each tick has.

@@ -20,8 +20,8 @@ def command(options: type[Options], run: Callable[[Options], int], prog: str, ar
     """Parse `argv` into the dataclass `options`, call `run`, and give the exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # An ASCII locale has no degree sign.
-    # On a terminal, a message first clears the status line.
-    logging.basicConfig(format="\x1b[K%(message)s" if sys.stderr.isatty() else "%(message)s")
+    # On a terminal, a message first clears the status lines.
+    logging.basicConfig(format="\x1b[J%(message)s" if sys.stderr.isatty() else "%(message)s")
     logging.getLogger("twin").setLevel(logging.INFO)
     try:
         return run(parse(options, prog, argv))

@@ -31,12 +31,16 @@ class Handle:
         self._take(event.client_id, fresh=event.phase == "start")
 
     async def _slid(self, event: viser.GuiEvent[viser.GuiSliderHandle[float]]) -> None:
-        if self._gizmo.visible:
+        if self._gizmo.visible and event.client_id is not None:
             self._take(event.client_id, fresh=not self._dragging)
 
     async def _left(self, client: viser.ClientHandle) -> None:
         if self.grab and client.client_id == self._client:
             self.grab = self.grab._replace(held=False)
+
+    def open_jaws(self) -> None:
+        """For a new scene. It is no gesture."""
+        self._slider.value = 1.0  # type: ignore[misc]
 
     def show(self, arm: ArmCycle) -> None:
         if arm.tcp_pose is not None and not self._dragging:

@@ -1,18 +1,20 @@
 """What the run and the view's process tell each other.
 
-The run sends cycles, log lines, and the rig whenever an arm that is not driven was found elsewhere.
-The view sends its address first, then events and each arm's `Grab`.
+The run sends cycles, briefings, log lines, and the rig whenever an arm that is not driven was found elsewhere.
+The view sends its address first, then stops, keys, signals and each arm's `Grab`.
 """
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from assets.base.errors import InputError
 from assets.base.schema import Array
 from assets.rig import Rig
 from assets.servo import Servo
+from twin.cameras.ring import Ring
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Page:
     port: int = 8080  # The first that is tried; 0 picks a free one.
     takes: bool = False  # Buttons for them.
     gizmos: bool = False
+    operated: bool = False  # Buttons to go home and to confirm.
 
     def check(self) -> None:
         if self.port != 0 and not 1024 <= self.port <= 65_000:
@@ -37,6 +40,18 @@ class Setup:
     servos: Mapping[str, Servo | None]  # Of the driven arms.
     model: Any  # The MuJoCo model to draw.
     qpos: Array  # Its state at the start.
+    rings: Mapping[str, Ring] = field(default_factory=dict)
+
+
+class Keys(NamedTuple):
+    """Pressed in the page, or by one of its buttons. They count as if they were typed in the terminal."""
+
+    text: str
+
+
+class Signal(Enum):
+    VIEWER = auto()  # A page was opened.
+    CLOSE = auto()  # From the run, its last message. From the view, that the pages have been told all.
 
 
 class Grab(NamedTuple):

@@ -12,14 +12,28 @@ from viser import uplot
 
 from assets.base.poses import Gap
 from assets.base.schema import Array
+from twin.control.briefing import Briefing, Line, Topic
 from twin.control.cycle import ArmCycle, Cycle, State
 from twin.control.events import Event
-from twin.view.messages import Setup
+from twin.view.controls import Controls
+from twin.view.images import Images
+from twin.view.messages import Keys, Setup
 from twin.view.scene import ARM_RGB
 
 WINDOW_S = 10.0
 MESSAGES_SHOWN = 3
 STATE_COLORS = {State.ACTIVE: "#51cf66", State.HOLDING: "#fcc419", State.STOPPED: "#ff6b6b"}
+_ALARM = "color: #ff6b6b; font-weight: 700"
+LINE_STYLES = {
+    Topic.RECORDING: _ALARM,
+    Topic.PROBLEM: _ALARM,
+    Topic.FAILED: _ALARM,
+    Topic.ENDED: "font-weight: 700",
+    Topic.SUCCESS: "color: #51cf66; font-weight: 700",
+    Topic.NOTICE: "color: #fcc419",
+    Topic.ADVICE: "color: #74c0fc",
+}
+PLOT_FLOORS = {"mm": 5.0, "deg": 1.0}  # An axis never spans less, so that numerical noise looks like none.
 # Each is the worse of the driven arms.
 STAGES: dict[str, Callable[[Cycle], float]] = {
     "Input age": lambda cycle: max(arm.input_age_s for arm in cycle.arms.values()),
@@ -47,15 +61,23 @@ def _status(name: str, arm: ArmCycle) -> str:
     )
 
 
-def _sends(button: viser.GuiButtonHandle, event: Event, send: Callable[[Event], None]) -> None:
-    @button.on_click
-    async def _(_: object) -> None:  # viser keeps coroutines in the order of the clicks.
-        send(event)
+def _line(line: Line) -> str:
+    style = f"font-size: 1.15em; padding: 0.1em 0; {LINE_STYLES.get(line.topic, '')}"
+    return f'<div style="{style}">{html.escape(line.text)}</div>'
+
+
+def _scales(peaks: Iterable[float]) -> dict[str, uplot.Scale]:
+    """Each doubles from its floor until its peak fits."""
+    tops = {
+        unit: floor * 2 ** math.ceil(math.log2(max(peak / floor, 1)))
+        for (unit, floor), peak in zip(PLOT_FLOORS.items(), peaks, strict=True)
+    }
+    return {"x": uplot.Scale(time=False), **{unit: uplot.Scale(range=(0, top)) for unit, top in tops.items()}}
 
 
 class Panel:
-    def __init__(self, gui: viser.GuiApi, setup: Setup, send: Callable[[Event], None]) -> None:
-        self._setup = setup
+    def __init__(self, gui: viser.GuiApi, setup: Setup, send: Callable[[Event | Keys], None]) -> None:
+        self._setup, self._briefing = setup, Briefing()
         count = round(WINDOW_S * setup.rig.rate_hz)
         self._cycles: deque[Cycle] = deque(maxlen=count)
         self._times_s: Array = np.linspace(-WINDOW_S, 0, count, dtype=np.float64)
@@ -65,12 +87,11 @@ class Panel:
         gui.main_panel.dock_right()
         gui.set_panel_label(f"{setup.page.input} → {setup.backend}")
         # The buttons come first, so that text of changing height never moves them from under the cursor.
-        _sends(gui.add_button("Stop", color="red", icon=viser.Icon.HAND_STOP), Event.STOP, send)
-        if setup.page.takes:
-            _sends(gui.add_button("Start or end a take", icon=viser.Icon.PLAYER_RECORD), Event.TOGGLE_TAKE, send)
-            _sends(gui.add_button("Discard the take", color="gray", icon=viser.Icon.TRASH), Event.DISCARD_TAKE, send)
+        self._gui, self._buttons = gui, Controls(gui, setup.page, send)
         self.controls = gui.add_folder(None)
-        self._status = gui.add_html(_block(["Waiting for the first cycle"]))
+        self._told = gui.add_html("")
+        self._status = gui.add_html("")
+        self._images = Images(gui, setup.rings)
         self._log = gui.add_html("")
         series = [
             uplot.Series(label=f"{name} {unit}", scale=unit, stroke=f"rgb{ARM_RGB[name]}", width=1.5, dash=dash)
@@ -81,7 +102,7 @@ class Panel:
             self._plot = gui.add_uplot(
                 (self._times_s, *np.transpose(self._errors)),
                 (uplot.Series(label="s"), *series),
-                scales={"x": uplot.Scale(time=False), **dict.fromkeys(("mm", "deg"), uplot.Scale(range=(0, None)))},
+                scales=_scales((0, 0)),
                 axes=(uplot.Axis(size=30), uplot.Axis(scale="mm", size=40), uplot.Axis(scale="deg", side=1, size=40)),
                 legend=uplot.Legend(show=False),
                 height=170,
@@ -100,9 +121,41 @@ class Panel:
         self._messages.append(html.escape(text))
         self._log.content = _block(self._messages)
 
-    def refresh(self) -> None:
+    def add_toggle(self, label: str, toggle: Callable[[], None]) -> None:
+        """A button, since the page's keys do not work while a checkbox has the focus."""
+        self._gui.add_button(label, color="gray").on_click(lambda _: toggle())
+
+    def brief(self, briefing: Briefing) -> None:
+        self._briefing = briefing
+        self._buttons.show(briefing)
+        self._tell()
+
+    def _tell(self, silent_s: float = 0.0) -> None:
+        briefing = self._briefing
+        move = (
+            f'<span style="white-space: pre-wrap; font-family: monospace">{html.escape(row)}</span>'
+            for row in briefing.move
+        )
+        told, status = [*map(_line, briefing.lines), *move], ["Waiting for the first cycle"]
+        if briefing.ended:
+            status = ["No arm is driven. The picture is the last one of the run."]
+        elif silent_s and self._cycles:
+            stale = Line(Topic.PROBLEM, f"Nothing heard from the run for {silent_s:.0f} s. The picture is that old")
+            told, status = (
+                [_line(it) for it in (stale, *briefing.lines) if it.topic in (Topic.PROBLEM, Topic.ADVICE)],
+                [],
+            )
+        elif self._cycles:
+            status = list(itertools.starmap(_status, self._cycles[-1].arms.items()))
+        self._told.content, self._status.content = _block(told), _block(status)
+
+    def refresh(self, silent_s: float = 0.0) -> None:
+        self._images.refresh()
+        self._tell(silent_s)
+        if not self._cycles:
+            return
         latest = self._cycles[-1]
-        self._status.content = _block(itertools.starmap(_status, latest.arms.items()))
+        self._plot.scales = _scales(np.reshape(self._errors, (-1, 2)).max(axis=0))
         self._plot.data = (self._times_s, *np.transpose(self._errors))
         self._error.content = _block(
             _row(name, "no target") if arm.target_pose is None else _row(name, f"{mm:.1f} mm", f"{deg:.2f}°")

@@ -1,6 +1,8 @@
 """The 3D part of the view: the rig's bodies, and each driven arm's target, TCP and workspace."""
 
 import itertools
+import math
+from collections.abc import Mapping
 
 import mujoco
 import numpy as np
@@ -15,6 +17,10 @@ from twin.view.messages import Setup
 TARGET_RGB = (255, 170, 40)
 ARM_RGB = {"left": (177, 151, 252), "right": (56, 217, 200)}
 FIRST_HIDDEN_GROUP = 3  # As in MuJoCo's own viewer.
+OBSTACLE_OPACITY = 0.3
+FIELD_OF_VIEW_RAD = 0.7
+CAMERA_DIRECTION = np.array([0.73, -0.59, 0.35])  # From the middle of the arms.
+ELBOW_ROOM_M = 0.08
 
 
 def place(node: viser.SceneNodeHandle, pose: Array | tuple[float, ...]) -> None:
@@ -41,6 +47,7 @@ class Scene:
         self._scene.configure_environment_map(None)
         self._scene.add_light_hemisphere("/sky", ground_color=(80, 85, 95), intensity=1.9, position=(0, 0, 1))
         self._add_bodies()
+        self._paths: dict[str, viser.SceneNodeHandle] = {}
         self._targets, self._tcps, self.workspaces = {}, {}, []
         for name in setup.servos:
             arm = setup.rig.arm(name)
@@ -62,10 +69,30 @@ class Scene:
                     thickness_units="screen",
                 )
             )
-        centre_m = np.mean([arm.mount[:3] for arm in setup.rig.arms.values()], axis=0)
-        server.initial_camera.look_at = centre_m + np.array([0.22, 0.0, 0.27])
-        server.initial_camera.position = centre_m + np.array([1.6, -1.1, 0.92])
-        server.initial_camera.fov = 0.7
+        centre_m, radius_m = self._bounding_sphere()
+        server.initial_camera.look_at = centre_m
+        server.initial_camera.position = centre_m + CAMERA_DIRECTION * radius_m / math.sin(FIELD_OF_VIEW_RAD / 2)
+        server.initial_camera.fov = FIELD_OF_VIEW_RAD
+
+    def _bounding_sphere(self) -> tuple[Array, float]:
+        """Around the arms and the task's objects."""
+        places_m = self._data.geom_xpos[self._setup.model.geom_bodyid > 0]
+        centre_m = (places_m.min(axis=0) + places_m.max(axis=0)) / 2
+        return centre_m, float(np.linalg.norm(places_m - centre_m, axis=1).max()) + ELBOW_ROOM_M
+
+    def toggle_workspaces(self) -> None:
+        for lines in self.workspaces:
+            lines.visible = not lines.visible
+
+    def show_paths(self, paths_m: Mapping[str, Array]) -> None:
+        """The ways of the TCPs to the start pose."""
+        for name in self._paths.keys() - paths_m.keys():
+            self._paths.pop(name).remove()
+        for name in paths_m.keys() - self._paths.keys():
+            segments_m = np.stack([paths_m[name][:-1], paths_m[name][1:]], axis=1)
+            self._paths[name] = self._scene.add_line_segments(
+                f"/{name}/way_home", segments_m, TARGET_RGB, thickness=4, thickness_units="screen"
+            )
 
     def _add_bodies(self) -> None:
         model = self._setup.model
@@ -93,9 +120,16 @@ class Scene:
             elif alpha > 0:
                 mesh = merge_geoms(model, [index]).smooth_shaded
                 color = np.round(255 * np.array(rgb)).astype(np.uint8)
-                opacity = alpha if alpha < 1 else None
+                # The rig's obstacles are on the world's body, and must not hide the arms.
+                opacity = OBSTACLE_OPACITY if body == 0 else alpha if alpha < 1 else None
                 self._scene.add_mesh_simple(
-                    name, mesh.vertices, mesh.faces, color=color, opacity=opacity, receive_shadow=False
+                    name,
+                    mesh.vertices,
+                    mesh.faces,
+                    color=color,
+                    opacity=opacity,
+                    receive_shadow=False,
+                    cast_shadow=body > 0,
                 )
         self._place_bodies()
 

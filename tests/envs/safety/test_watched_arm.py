@@ -7,7 +7,7 @@ from envs.model.joint_limits import joint_limits
 from envs.model.servo_model import ServoModel
 from envs.safety.limits import JointLimiter
 from envs.safety.watched_arm import SETTLED_S, BrakingWatch, ServoEnvelope, WatchedArm
-from hw.arm import ArmError, Feedback
+from hw.arm import ArmError, Feedback, SilenceError
 from hw.real_arm import RealArm
 
 DT_S = 1 / 90
@@ -251,9 +251,28 @@ def test_an_ignored_slow_stop_gets_one_hard_stop_and_an_alarm_that_stays(caplog)
     assert (arm.braking, driver.calls, arm.alarm_read) == (False, ["send", "slow stop", "hard stop"], False)
     assert "ALARM, right arm" in caplog.text
     for _ in range(2):
-        with pytest.raises(ArmError, match="ignored the slow stop"):
+        with pytest.raises(ArmError, match="ignored the slow stop") as raised:
             arm.read()
+        assert raised.type is ArmError
     assert arm.alarm_read
+
+
+@pytest.mark.parametrize("rad_s", [0.0, 0.5])
+def test_an_arm_that_was_only_silent_is_judged_when_it_is_heard_again(rad_s):
+    arm, driver = watched()
+    arm.send(np.zeros(7))
+    arm.send(np.full(7, 0.01))
+    arm.slow_stop()
+    coast(arm, 0.4, rad_s=None)
+    for latest in (None, Feedback(np.zeros(7), 1, 0.0)):
+        driver.latest = lambda latest=latest: latest
+        with pytest.raises(SilenceError, match="no feedback"):
+            arm.read()
+    del driver.latest
+    coast(arm, 0.01, rad_s)
+    assert arm.read() and not arm.alarm_read
+    coast(arm, 0.5, rad_s)
+    assert (arm.ignored_stop, driver.calls.count("hard stop")) == (bool(rad_s), 1 + bool(rad_s))
 
 
 def test_an_arm_that_was_sent_nothing_may_be_guided_by_hand():

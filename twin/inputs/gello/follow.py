@@ -98,7 +98,7 @@ class Follower:
             self._engaged = False
             return Request(engaged=False, fault=fault and f"GELLO: {fault}")
         tracker = self._tracker
-        if fault or tracker is None or arm.joints_rad is None:
+        if fault or tracker is None or arm.joints_rad is None or arm.state is State.STOPPED:
             self._asked = False
             return Request(engaged=False)
         scale, dt_s = self._assembly.settings.approach_scale, self._rig.dt_s

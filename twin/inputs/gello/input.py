@@ -20,6 +20,7 @@ YES_LASTS_S = 3.0
 class GelloInput(Input):
     source = "teleoperation"
     operated = True
+    uses_enter = True
 
     def __init__(self, setup: InputSetup) -> None:
         unasked_s = YES_LASTS_S * setup.yes if setup.hardware else math.inf
@@ -37,6 +38,9 @@ class GelloInput(Input):
                 stack.callback(self._leaders[name].close)
                 self._followers[name] = Follower(setup.rig, name, assembly, unasked_s)
             self._stack = stack.pop_all()
+
+    def how_to_engage(self) -> str:
+        return "hold the leader still near the arm's pose, and press Enter"
 
     def poll(self, tick: Tick) -> Mapping[str, Request]:
         requests = {}

@@ -53,6 +53,14 @@ class Clutch:
             self._armed = True
         self._gripping = held and self._armed
 
+    @property
+    def must_release(self) -> bool:
+        """The grip is held, but does not count."""
+        return self._hand is not None and self._hand.grip > RELEASE and not self._armed
+
+    def forget_gripper(self) -> None:
+        self._opening = 1.0
+
     def lose(self, reason: str) -> None:
         """Disengage until the grip has been released and pressed again."""
         self._end(reason)

@@ -8,6 +8,7 @@ from assets.rig import ArmConfig
 from hw.xr import Lost, Reader, Sample
 from twin.control.cycle import Input, Request, Tick
 from twin.control.events import Event
+from twin.inputs.hand.buttons import Buttons
 from twin.inputs.hand.clutch import Clutch
 from twin.inputs.hand.tracking import DeviceClock, JumpDetector, valid_pose
 from twin.inputs.setup import InputSetup
@@ -29,12 +30,13 @@ class Hands:
         self._clutches = {name: Clutch(arm, timeout_s, repeats_are_stale) for name, arm in arms.items()}
         self._clock = DeviceClock()
         self._head = JumpDetector(HEAD_JUMP_M, HEAD_JUMP_DEG)
-        self._up: set[tuple[str, Event]] = set()  # The buttons that the last sample showed released.
+        self.buttons = Buttons(timeout_s, repeats_are_stale)
 
     def take(self, packet: Sample | Lost, now_s: float) -> None:
         if isinstance(packet, Lost):
             self._lose(packet.reason)
-            self._clock, self._up = DeviceClock(), set()
+            self._clock = DeviceClock()
+            self.buttons.lose()
             return
         time_s = self._clock.local(packet.device_s, packet.arrived_s)
         if now_s - time_s > self._timeout_s:
@@ -44,15 +46,16 @@ class Hands:
             self._lose("the headset was recentred")
         for name, clutch in self._clutches.items():
             clutch.add(time_s, packet.hands.get(name))
-        buttons = {
-            (side, event): down
-            for side, hand in packet.hands.items()
-            for event, down in ((Event.TOGGLE_TAKE, hand.primary), (Event.DISCARD_TAKE, hand.secondary))
-            if any(hand.pose)
-        }
-        for event in {event for side, event in self._up if buttons.get((side, event))}:
+        for event in self.buttons.add(time_s, packet.hands):
             self._events.put(event)
-        self._up = {button for button, down in buttons.items() if not down}
+
+    @property
+    def must_release(self) -> bool:
+        return any(clutch.must_release for clutch in self._clutches.values())
+
+    def forget_grippers(self) -> None:
+        for clutch in self._clutches.values():
+            clutch.forget_gripper()
 
     def requests(self, tick: Tick) -> dict[str, Request]:
         return {name: clutch.request(tick.now_s, tick.arms[name]) for name, clutch in self._clutches.items()}
@@ -65,6 +68,7 @@ class Hands:
 class HeadsetInput(Input):
     source = "teleoperation"
     operated = True
+    take_button = "A or X"
 
     def __init__(self, setup: InputSetup, reader: Reader, repeats_are_stale: bool = False) -> None:
         self.reader = reader
@@ -82,7 +86,16 @@ class HeadsetInput(Input):
             if tick.now_s - self.reader.started_s > RESTART_AFTER_S:
                 log.warning("The headset's reader crashed (exit code %d); starting it again", code)
                 self.reader.restart()
+        self.home_held = self._hands.buttons.home_held(tick.now_s)
         return self._hands.requests(tick)
+
+    def how_to_engage(self) -> str:
+        if not self._heard:
+            return "connect the headset"
+        return "release the grip, then press it" if self._hands.must_release else "press and hold the grip"
+
+    def scene_was_reset(self) -> None:
+        self._hands.forget_grippers()
 
     def close(self) -> None:
         self.reader.close()

@@ -54,16 +54,26 @@ class WebXrInput(HeadsetInput):
             log.info("The browser will warn about this machine's own certificate. Its SHA-256 is %s", fingerprint)
         reader = Reader(read_webxr, listener.fileno(), token, key_file and str(key_file), listener=listener)
         super().__init__(setup, reader)
+        self._board = setup.board
         self._status: Mapping[str, object] = {}
         self._status_due_s = 0.0
         log.info("In the headset's browser, open %s", self.url)
 
     def poll(self, tick: Tick) -> Mapping[str, Request]:
-        status = {
+        arms = {
             name: {"state": arm.state.value, "limiting": describe(arm.limits), "stop_reason": str(arm.stop or "")}
             for name, arm in tick.arms.items()
         }
+        status = self._message(arms)
         if status != self._status or tick.now_s >= self._status_due_s:
             self._status, self._status_due_s = status, tick.now_s + STATUS_EVERY_S
-            self.reader.link.send({"arms": status})
+            self.reader.link.send(status)
         return super().poll(tick)
+
+    def _message(self, arms: Mapping[str, object]) -> dict[str, object]:
+        lines = [{"topic": topic.value, "text": text} for topic, text in self._board.briefing.lines]
+        return {"arms": arms, "lines": lines}
+
+    def close(self) -> None:
+        self.reader.link.send(self._message({}))  # How the run ended.
+        super().close()
