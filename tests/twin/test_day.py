@@ -83,7 +83,7 @@ def test_ten_takes_with_mishaps_in_one_run_and_the_export_holds_exactly_the_good
         assert arm.joints_deg == pytest.approx(START_DEG, abs=0.2)
     terminal.shows("Recording take 9")
     assert terminal.quit() == 0
-    headset.shows("The run was ended by Ctrl-C")
+    headset.shows("Ended by: Ctrl-C")
     assert not arm.ignored()
 
     assert cli("twin.takes", "takes", "--restore", 2).returncode == 0

@@ -136,7 +136,7 @@ class _Run:
             self.desk.ending = (
                 Line(Topic.FAILED, f"The run failed: {reason}")
                 if failed
-                else Line(Topic.ENDED, f"The run was ended by {reason}")
+                else Line(Topic.ENDED, f"The run is over. Ended by: {reason}")
             )
         if failed and self._wired and self._wired.recorder:
             self._wired.recorder.spoil(EndReason.STOP_KEY if self._signals.received else EndReason.FAULT)

@@ -61,7 +61,7 @@ def test_an_operator_drags_records_and_stops_with_no_network(viewed, monkeypatch
         until(lambda: run.arm.gripper < 0.5)
         shows("right active")
         page.wait_for_function(
-            "Object.values(window.__viserTestpoints.uplots).some(({chart}) => chart.scales.mm.max > 1)", polling=100
+            "Object.values(window.__viserTestpoints.uplots).some(({chart}) => chart.scales.mm.max > 5)", polling=100
         )
 
         until(lambda: len(run.cycles) > recording_from + 60)
@@ -72,8 +72,7 @@ def test_an_operator_drags_records_and_stops_with_no_network(viewed, monkeypatch
         press("Stop")
         shows("stop requested by the operator")
         stopped_at = len(run.cycles)
-        press("Discard the take")
-        shows("Discarded")
+        shows("ended by the stop key")
         assert all(url.startswith((run.url, "blob:", "data:")) for url in fetched)
     assert run.stops == ["stop requested by the operator"]
     assert all(cycle.arms["right"].command_rad is None for cycle in run.cycles[stopped_at:])

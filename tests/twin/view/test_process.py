@@ -57,7 +57,9 @@ def page(url):
 def pids(monkeypatch):
     """Of the workers that the test's run starts."""
     started, start = [], Worker.__init__
-    monkeypatch.setattr(Worker, "__init__", lambda self, *args: start(self, *args) or started.append(self.process.pid))
+    monkeypatch.setattr(
+        Worker, "__init__", lambda self, *args, **named: start(self, *args, **named) or started.append(self.process.pid)
+    )
     return started
 
 
