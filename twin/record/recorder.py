@@ -87,7 +87,10 @@ class Recorder(Observer):
         self._writer = Worker("the recorder", write_takes, folder, header, rings, not wall_clock, fds=fds)
         self._writer.receive()
         if operated:
-            log.info("Space starts and stops a take, D discards it. Episodes go to %s", folder)
+            log.info(
+                "Space starts and stops a take, D discards it, 1 and 2 mark it good or failed. Episodes go to %s",
+                folder,
+            )
 
     @property
     def status(self) -> TakeStatus:
