@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 NOTICE_S = 6.0
 REFRESH_S = 0.1
 MAX_LINE_CHARACTERS = 500
-_ENDS_A_TAKE = (Event.TOGGLE_TAKE, Event.DISCARD_TAKE)
+_SWITCHES = (Event.TOGGLE_TAKE, Event.DISCARD_TAKE)
 _MARKS = (Event.MARK_GOOD, Event.MARK_FAILED)
 
 log = logging.getLogger("twin")
@@ -61,28 +61,27 @@ class Desk(Observer):
             self._brief()
 
     def _accepted(self, events: tuple[Event, ...]) -> Iterator[Event]:
-        """Only one press in a cycle starts or ends a take, so that a scene is always reset between two."""
-        switched = False
+        """Keys that were typed quickly arrive in one cycle, so each is judged by what those before it did."""
+        recording, ended = self._recording, False
         for event in events:
-            if event is Event.TOGGLE_TAKE and switched:
-                continue
-            switched |= event in _ENDS_A_TAKE
-            if answer := self._answer(event):
+            if answer := self._answer(event, recording, ended):
                 self.say(answer)
-            else:
-                self._notice = ""
-                yield event
+                continue
+            if event in _SWITCHES:
+                recording, ended = not recording, ended or recording
+            self._notice = ""
+            yield event
 
-    def _answer(self, event: Event) -> str:
+    def _answer(self, event: Event, recording: bool, ended: bool) -> str:
         """For a press that does not do what it asks for."""
         session, recorder = self.session, self.recorder
         if event is Event.HOME and not session:
             return "Only a run that a person drives can go home; use twin home afterwards"
-        if event not in (*_ENDS_A_TAKE, *_MARKS):
+        if event not in (*_SWITCHES, *_MARKS):
             return ""
-        if event is Event.TOGGLE_TAKE and session and not self._recording:
-            if session.busy:
-                return f"No take was started: {session.busy}"
+        if event is Event.TOGGLE_TAKE and session and not recording:
+            if session.busy or (ended and self._task):
+                return f"No take was started: {session.busy or 'the scene is being reset'}"
             if self._task and (self._task.success or not recorder):
                 session.next_scene()
                 why = "The task was done already" if recorder else "Nothing is recorded without --record"
@@ -92,9 +91,9 @@ class Desk(Observer):
         last = recorder.status.last
         if event is Event.TOGGLE_TAKE and not session:
             return "This whole run is one take"
-        if event is Event.DISCARD_TAKE and not self._recording:
+        if event is Event.DISCARD_TAKE and not recording:
             return "No take is running, so nothing was discarded. You can mark the last one failed"
-        if event in _MARKS and not self._recording and (last is None or last.fate is Fate.TOO_SHORT):
+        if event in _MARKS and not (recording or ended) and (last is None or last.fate is Fate.TOO_SHORT):
             return "There is no take to mark"
         return ""
 
