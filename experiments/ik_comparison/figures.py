@@ -242,7 +242,7 @@ def write_figures(folder: Path, samples: dict[str, Samples], summary: Summary, w
     drawings = {}
     with thesis_style():
         for name, figure in zip(FIGURES, draw(samples, summary, words), strict=True):
-            figure.savefig(folder / f"{name}.png", dpi=DPI)
+            figure.savefig(folder / f"{name}.png", dpi=DPI, pil_kwargs={"compress_level": 3})
             figure.set_layout_engine("none")  # The SVG keeps the layout of the PNG.
             drawings[name] = io.StringIO()
             figure.savefig(drawings[name], format="svg", metadata={"Date": None})

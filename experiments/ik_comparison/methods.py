@@ -84,8 +84,10 @@ def baseline(trial: Trial, gain_per_s: float, damping: float | None = None) -> I
     def step(joints_rad: Array, error: Array) -> Array:
         jacobian = iteration.kinematics.jacobian(joints_rad)
         if damping is None:
-            return joints_rad + share * (np.linalg.pinv(jacobian) @ error)
-        return joints_rad + share * (jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + ridge, error))
+            full_rad: Array = np.linalg.pinv(jacobian).dot(error)
+        else:
+            full_rad = np.linalg.solve(jacobian.dot(jacobian.T) + ridge, error).dot(jacobian)
+        return joints_rad + share * full_rad
 
     return Iterating(iteration, partial(iteration.run, step))
 

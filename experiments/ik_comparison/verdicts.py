@@ -9,7 +9,7 @@ from experiments.ik_comparison.tables import Summary
 from experiments.ik_comparison.wording import Wording, listed, named, paragraph, respectively
 
 Standing = Literal["ahead", "level", "behind"]
-LEVEL_PERCENT = 5  # Of the larger value. Success rates are level only if they are equal.
+LEVEL_PERCENT = 10  # Of the larger value. Success rates are level only if they are equal.
 STALLED_BELOW_PERCENT = 90  # Of success. Such a method did not follow the trajectory.
 _ERRORS = ("position_rmse_mm", "orientation_rmse_deg")
 _JOINTS = ("max_joint_speed_deg_s", "min_joint_margin")

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 
-from assets.base.poses import difference
+import numpy as np
+
+from assets.base.poses import plain_difference
 from assets.base.schema import Array
 from assets.rig import ArmConfig
 from envs.model.kinematics import Kinematics
@@ -29,12 +31,11 @@ class Iteration:
         values = target_pose.tolist()
         if len(values) != 7 or not math.isfinite(sum(values)) or abs(math.hypot(*values[3:]) - 1) > 1e-3:
             raise SolveError("the target is not a finite position and a unit quaternion")
-        error = difference(self.kinematics.tcp_pose(joints_rad), target_pose)
+        error = plain_difference(self.kinematics.tcp_pose(joints_rad).tolist(), values)
         for _ in range(MAX_ITERATIONS):
             self.last_rad = joints_rad
-            joints_rad = self.checked(joints_rad, step(joints_rad, error))
-            error = difference(self.kinematics.tcp_pose(joints_rad), target_pose)
-            x, y, z, *turn = error.tolist()
-            if math.hypot(x, y, z) <= POSITION_TOLERANCE_M and math.hypot(*turn) <= ORIENTATION_TOLERANCE_RAD:
+            joints_rad = self.checked(joints_rad, step(joints_rad, np.array(error)))
+            error = plain_difference(self.kinematics.tcp_pose(joints_rad).tolist(), values)
+            if math.hypot(*error[:3]) <= POSITION_TOLERANCE_M and math.hypot(*error[3:]) <= ORIENTATION_TOLERANCE_RAD:
                 return joints_rad, True
         return joints_rad, False
