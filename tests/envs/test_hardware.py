@@ -140,3 +140,11 @@ raise KeyError"""
     )
     assert emulated.names(FRAME, SLOW_STOP) == [FRAME, SLOW_STOP]
     assert emulated.controller.tool_name == "Arm_Tip"
+
+
+@pytest.mark.parametrize(("servo", "lag_s"), [(None, 0.8), ({"delay_s": 0.03, "lag_s": 0.02}, 0.02)])
+def test_the_guard_allows_for_a_lag_of_0_8_s_until_the_arm_is_calibrated(monkeypatch, servo, lag_s):
+    given = []
+    monkeypatch.setattr("envs.arms.Guard", lambda rig, limiters, servos, *_: given.append(servos["right"]))
+    ArmEnv("realman", rig=rig_with(servo=servo), host="127.0.0.1:1").close()
+    assert given[0].lag_s == (lag_s,)
