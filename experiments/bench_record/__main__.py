@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from assets.rig_file import load_rig
+from experiments.bench_record.day import record_day, time_listing
 from experiments.bench_record.kills import VICTIMS, kill_once
 from experiments.bench_record.terminal_run import TerminalRun
 from experiments.bench_record.writers import time_lerobot, time_ours
@@ -25,21 +26,26 @@ from twin.export.command import export
 from twin.export.options import ExportOptions
 from twin.shell.cli import command
 
-Part = Literal["sim", "streams", "memory", "kills", "writer"]
+Part = Literal["sim", "streams", "memory", "day", "listing", "kills", "writer"]
 Figures = Iterator[tuple[bool, str]]  # Each with whether it meets its goal.
 MAX_NEXT_TAKE_S, MAX_LOST_S, MAX_WRITER_RATIO = 0.5, 1.0, 0.5
 MAX_GROWTH_PERCENT = 2.0  # What the allocator varies by.
 TAKE_S = 15.0
+MAX_LISTING_S = 2.0
 
 
 @dataclass(frozen=True)
 class Options:
     """Measure the recorder. Exits with 1 when a figure misses its goal."""
 
-    parts: tuple[Part, ...] = ("sim", "streams", "memory", "kills")
+    parts: tuple[Part, ...] = ("sim", "streams", "memory", "day", "listing", "kills")
     """sim and streams record on the wall clock, from rendered cameras and from an emulated arm and cameras."""
     seconds: float = 60.0
     """Of each wall-clock run, and of the shorter of the two takes whose memory is compared."""
+    takes: int = 200
+    """Of the part day, all in one run."""
+    listed: int = 2000
+    """How many takes twin.takes lists."""
     kills: int = 50
     """How many runs to kill."""
     lerobot: Path = Path(sys.executable)
@@ -87,6 +93,18 @@ def memory(options: Options, scratch: Path) -> Figures:
     yield long_mb <= short_mb * (1 + MAX_GROWTH_PERCENT / 100), text
 
 
+def day(options: Options, scratch: Path) -> Figures:
+    saved, early_mb, late_mb = record_day(scratch, options.takes)
+    yield saved == options.takes, f"{saved} of {options.takes} takes saved in one run"
+    text = f"peak {early_mb:.0f} MB after a tenth of them, {late_mb:.0f} MB after all"
+    yield late_mb <= early_mb * (1 + MAX_GROWTH_PERCENT / 100), text
+
+
+def listing(options: Options, scratch: Path) -> Figures:
+    seconds = time_listing(scratch, options.listed)
+    yield seconds < MAX_LISTING_S, f"twin.takes listed {options.listed} takes in {seconds:.2f} s"
+
+
 def kills(options: Options, scratch: Path) -> Figures:
     rng = random.Random(0)
     done = [kill_once(scratch, VICTIMS[count % len(VICTIMS)], rng, "--cameras") for count in range(options.kills)]
@@ -111,7 +129,7 @@ def writer(options: Options, scratch: Path) -> Figures:
 
 
 def bench(options: Options) -> int:
-    parts = {part.__name__: part for part in (sim, streams, memory, kills, writer)}
+    parts = {part.__name__: part for part in (sim, streams, memory, day, listing, kills, writer)}
     missed = False
     for name in options.parts:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,5 +1,9 @@
 """A folder's takes as a table, for people or for programs."""
 
+import itertools
+import multiprocessing
+import os
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +17,7 @@ Entry = dict[str, Any]
 HEADINGS = ("Take", "Seconds", "Engaged", "Dropped", "Ended by", "Mark", "Export", "Task")
 NUMERIC_COLUMNS = 4
 MAX_TASK_CHARACTERS = 60
+TAKES_PER_WORKER = 200  # Fewer are not worth a process.
 
 
 def _entry(path: Path, discarded: bool) -> Entry:
@@ -36,8 +41,14 @@ def _entry(path: Path, discarded: bool) -> Entry:
 
 def entries(folder: Path) -> list[Entry]:
     """By number, the discarded ones among the others."""
-    found = [_entry(path, discarded=False) for path in episodes_in(folder)]
-    found += [_entry(path, discarded=True) for path in episodes_in(folder / fmt.DISCARDED)]
+    takes = [(path, False) for path in episodes_in(folder)]
+    takes += [(path, True) for path in episodes_in(folder / fmt.DISCARDED)]
+    workers = min(len(os.sched_getaffinity(0)), len(takes) // TAKES_PER_WORKER)
+    if workers > 1:  # HDF5 lets only one thread of a process read.
+        with multiprocessing.get_context("fork").Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+            found = pool.starmap(_entry, takes)
+    else:
+        found = list(itertools.starmap(_entry, takes))
     return sorted(found, key=lambda entry: entry["number"])
 
 

@@ -2,8 +2,13 @@
 
 import contextlib
 import html
+import sys
 import time
 from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+import viser
 
 from assets.rig_file import load_rig
 from twin.episodes import format as fmt
@@ -12,6 +17,8 @@ from twin.takes.recording import Recording
 from twin.view.messages import Page, Setup
 from twin.view.scene import Scene
 from twin.view.server import LocalServer
+
+PANEL_EVERY_FRAMES = 6  # Text and slider cost a browser more than the scene does.
 
 
 def _block(*lines: str) -> str:
@@ -40,6 +47,7 @@ class Player:
 
             episode.check_video(name)
             self._videos[name] = closing.enter_context(contextlib.closing(VideoSeeker(video.path)))
+        closing.enter_context(contextlib.redirect_stdout(None))  # viser prints a banner of its own.
         self.server = LocalServer(port)
         closing.callback(self.server.stop)
         setup = Setup(
@@ -49,46 +57,55 @@ class Player:
         gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, control_width="large")
         gui.main_panel.dock_right()
         gui.set_panel_label(f"Recorded take {fmt.episode_number(episode.path)}")
-        self._playing = gui.add_checkbox("Play", True)
+        self._playing = gui.add_checkbox("Play", False)  # A page takes seconds to load, and would miss the start.
         self._slider = gui.add_slider("Frame", 0, self._rows - 1, 1, 0)
         self._status = gui.add_html("")
         gui.add_html(_description(recording))
         self._images = {
             name: gui.add_image(video.frame(0), label=name, format="jpeg") for name, video in self._videos.items()
         }
-        self._shown = -1
+        self._asked_rows = SimpleQueue[int]()
 
-    def _show(self, row: int) -> None:
-        self._shown, cycle = row, self._recording.cycle(row)
+        @self._slider.on_update
+        async def _(event: viser.GuiEvent[Any]) -> None:
+            if event.client:  # Otherwise we moved it ourselves.
+                self._asked_rows.put(int(event.target.value) % self._rows)
+
+    def _draw(self, row: int) -> None:
         with self.server.atomic():
-            self._scene.show(cycle)
-            arms = ", ".join(
-                f"{name} {'engaged' if it.state.output_on else 'not engaged'}" for name, it in cycle.arms.items()
-            )
-            self._status.content = _block(f"{cycle.t_s:.2f} of {self._rows / fmt.FPS:.2f} s: {arms}")
+            self._scene.show(self._recording.cycle(row))
             for name, video in self._videos.items():
                 self._images[name].image = video.frame(row)
+
+    def _tell(self, row: int) -> None:
+        arms = self._recording.cycle(row).arms
+        states = ", ".join(f"{name} {'engaged' if it.state.output_on else 'not engaged'}" for name, it in arms.items())
+        self._status.content = _block(f"{row / fmt.FPS:.2f} of {self._rows / fmt.FPS:.2f} s: {states}")
+        self._slider.value = row  # type: ignore[misc]
 
     def play(self) -> None:
         """Over and over, at the take's own pace, while a page is open."""
         position, last_s = 0.0, time.monotonic()
+        drawn = told = -1
         while True:
             time.sleep(max(0.002, last_s + 1 / fmt.FPS - time.monotonic()))
             elapsed_s = time.monotonic() - last_s
             last_s += elapsed_s
-            if int(self._slider.value) != int(position):  # The user moved it.
-                position = float(self._slider.value % self._rows)
-            elif self._playing.value and self.server.get_clients():
+            if playing := self._playing.value and bool(self.server.get_clients()):
                 position = (position + elapsed_s * fmt.FPS) % self._rows
-                self._slider.value = int(position)  # type: ignore[misc]
-            if int(position) != self._shown:
-                self._show(int(position))
+            while not self._asked_rows.empty():
+                position = self._asked_rows.get()
+            row = int(position)
+            if row != drawn:
+                self._draw(drawn := row)
+            if told < 0 or abs(row - told) >= (PANEL_EVERY_FRAMES if playing else 1):
+                self._tell(told := row)
 
 
 def show(path: Path, rig: str | None, task: str | None, port: int) -> None:
     Page("take", port).check()
-    recording = Recording(path, load_rig(rig), task)
+    stdout, recording = sys.stdout, Recording(path, load_rig(rig), task)
     with contextlib.ExitStack() as closing, contextlib.suppress(KeyboardInterrupt):
         player = Player(recording, port, closing)
-        print(f"Playing {path} at http://127.0.0.1:{player.server.get_port()} until Ctrl-C", flush=True)
+        print(f"Showing {path} at http://127.0.0.1:{player.server.get_port()} until Ctrl-C", file=stdout, flush=True)
         player.play()

@@ -114,12 +114,15 @@ def test_a_take_plays_in_the_browser_with_its_videos():
     command = [sys.executable, "-m", "twin.takes", TAKES, "--show", "0", "--view-port", "0"]
     with open_page() as page, subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as player:
         try:
-            page.goto(player.stdout.readline().split()[3])
-            page.get_by_text("right not engaged").wait_for()
-            page.get_by_role("checkbox").click()
-            page.get_by_role("textbox").fill("30")
-            page.get_by_text("1.00 of 2.00 s: right engaged").wait_for()
-            assert page.locator("img[src^='blob:']").count() == 2
+            page.set_default_timeout(90_000)
+            page.goto(player.stdout.readline().split()[3] + "/?fixedDpr=0.15")  # For the software renderer.
+            page.get_by_text("0.00 of 2.00 s: right engaged").wait_for()
+            first = page.locator("img[src^='blob:']").first.get_attribute("src")
+            page.get_by_role("textbox").fill("54", force=True)
+            page.get_by_text("1.80 of 2.00 s: right not engaged").wait_for()
+            page.locator(f"img[src='{first}']").wait_for(state="detached")
+            page.get_by_role("checkbox").dispatch_event("click")
+            page.get_by_text("s: right engaged").wait_for()
         finally:
             player.send_signal(signal.SIGINT)
     assert player.returncode == 0
