@@ -15,6 +15,7 @@ from twin.episodes import format as fmt
 from twin.episodes.learning import Standard
 from twin.takes.recording import Recording
 from twin.view.messages import Page, Setup
+from twin.view.panel import text_block
 from twin.view.scene import Scene
 from twin.view.server import LocalServer
 
@@ -22,8 +23,7 @@ PANEL_EVERY_FRAMES = 6  # Text and slider cost a browser more than the scene doe
 
 
 def _block(*lines: str) -> str:
-    body = "".join(f"<div>{html.escape(line)}</div>" for line in lines)
-    return f'<div style="padding: 0.2em 0.9em 0.6em; font-size: 0.82em; overflow-wrap: anywhere">{body}</div>'
+    return text_block(map(html.escape, lines))
 
 
 def _description(recording: Recording) -> str:

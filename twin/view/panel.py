@@ -43,7 +43,7 @@ STAGES: dict[str, Callable[[Cycle], float]] = {
 }
 
 
-def _block(lines: Iterable[str]) -> str:
+def text_block(lines: Iterable[str]) -> str:
     body = "".join(f"<div>{line}</div>" for line in lines)
     return f'<div style="padding: 0.2em 0.9em 0.6em; font-size: 0.82em; overflow-wrap: anywhere">{body}</div>'
 
@@ -119,7 +119,7 @@ class Panel:
 
     def add_message(self, text: str) -> None:
         self._messages.append(html.escape(text))
-        self._log.content = _block(self._messages)
+        self._log.content = text_block(self._messages)
 
     def add_toggle(self, label: str, toggle: Callable[[], None]) -> None:
         """A button, since the page's keys do not work while a checkbox has the focus."""
@@ -147,7 +147,7 @@ class Panel:
             )
         elif self._cycles:
             status = list(itertools.starmap(_status, self._cycles[-1].arms.items()))
-        self._told.content, self._status.content = _block(told), _block(status)
+        self._told.content, self._status.content = text_block(told), text_block(status)
 
     def refresh(self, silent_s: float = 0.0) -> None:
         self._images.refresh()
@@ -157,7 +157,7 @@ class Panel:
         latest = self._cycles[-1]
         self._plot.scales = _scales(np.reshape(self._errors, (-1, 2)).max(axis=0))
         self._plot.data = (self._times_s, *np.transpose(self._errors))
-        self._error.content = _block(
+        self._error.content = text_block(
             _row(name, "no target") if arm.target_pose is None else _row(name, f"{mm:.1f} mm", f"{deg:.2f}°")
             for (name, arm), (mm, deg) in zip(latest.arms.items(), np.reshape(self._errors[-1], (-1, 2)), strict=True)
         )
@@ -169,4 +169,4 @@ class Panel:
             trail = f"{1000 * (max(servo.delay_s) + max(servo.lag_s)):.0f}" if servo else "unknown"
             rows.append(_row(f"Servo model, {name}", trail, ""))
         rows.append(f"Late cycles: {latest.late_cycles} of {latest.index + 1}")
-        self._latency.content = _block(rows)
+        self._latency.content = text_block(rows)
