@@ -42,7 +42,10 @@ class Terminal:
 
     def shows(self, pattern):
         """Waits for this after what the last call found."""
-        found = wait_for(lambda: re.compile(pattern).search(self.text, self._seen), lambda: self.text[-1500:])
+        search = re.compile(pattern).search
+        wait_for(lambda: search(self.text, self._seen) or not self._reader.is_alive(), lambda: self.text[-1500:])
+        found = search(self.text, self._seen)
+        assert found, self.text[-1500:]
         self._seen = found.end()
         return found
 

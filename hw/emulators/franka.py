@@ -37,6 +37,7 @@ class FrankaEmulator:
         robot = self._physics.add_robot(start_rad, sim.FRANKA_HAND_MAX_WIDTH)
         self._server = sim.FrankaRobotServer(robot, HOSTS)
         self._server._get_state_bytes = self._state_bytes
+        self._protocol.AutomaticErrorRecoveryCommand.handle = lambda request, _: self._recover(request)
         self._physics.start()
         try:
             self._server.init()
@@ -44,6 +45,12 @@ class FrankaEmulator:
             raise RunError("ports 1337 and 1338 are taken on every loopback address; end that program") from error
         self.address: str = self._server.hostname
         self._fault: Fault | None = None
+
+    def _recover(self, request: Any) -> None:
+        """franky-sim has no errors of its own, so it only says yes."""
+        if self._fault == "reflex":
+            self._fault = None
+        request.reply(self._protocol.AutomaticErrorRecoveryStatus.kSuccess)
 
     def _state_bytes(self) -> bytes:
         state, modes = self._server.robot_state, self._protocol.RobotMode
@@ -79,8 +86,9 @@ class FrankaEmulator:
             now_s = time.monotonic()
             if fault_s is None and self._server.current_motion_id:
                 fault_s = now_s + fault_after_s
-            if fault and not self._fault and fault_s is not None and now_s >= fault_s:
+            if fault and fault_s is not None and now_s >= fault_s:
                 self._stage(fault)
+                fault = None
             skipped_s = max(0.0, now_s - due_s - MAX_BACKLOG_S)
             if lost_s < WARN_LOST_S <= lost_s + skipped_s:
                 logging.getLogger("twin").warning("This computer is too busy, so the emulated arm moves in slow motion")

@@ -31,8 +31,12 @@ _MODE_FAULTS = {
 Stop = Literal["slow", "hard"]
 
 
+def _error_names(state: Any) -> list[str]:
+    return re.findall(r"\w+", repr(state.current_errors))
+
+
 def state_fault(state: Any) -> str:
-    errors = ", ".join(re.findall(r"\w+", repr(state.current_errors)))
+    errors = ", ".join(_error_names(state))
     if errors or state.robot_mode.name == "Reflex":
         return f"reflex: {errors or 'no cause given'}; {CLEAR}"
     return _MODE_FAULTS.get(state.robot_mode.name, "")
@@ -75,7 +79,7 @@ class ArmLink(Link):
         for limit, most in ((robot.joint_acceleration_limit, FR3_RAD_S2), (robot.joint_jerk_limit, FR3_RAD_S3)):
             limit.set(np.minimum(limit.get(), most))
         state = robot.state
-        if state.robot_mode.name == "Reflex" and state_fault(state) in self._shown:
+        if state.robot_mode.name == "Reflex" and all(name in self._shown for name in _error_names(state) or ["reflex"]):
             robot.recover_from_errors()
         self.rated_rad_s: Array = robot.joint_velocity_limit.get()
         self.rated_rad_s2: Array = robot.joint_acceleration_limit.get()

@@ -11,7 +11,7 @@ import pytest
 
 from assets.base.errors import InputError
 from assets.rig_file import load_rig
-from envs.arms import Arms
+from envs.arms import Arms, Command
 from envs.hardware import missing
 from hw.arm import ArmError
 from hw.franky.arm import FrankyArm, for_leader, range_margin_rad
@@ -129,6 +129,18 @@ def test_a_fault_ends_the_run_and_is_named(serve, fault, right, cause):
     if fault != "silence":  # Nothing was cleared behind the user's back.
         with pytest.raises(ArmError, match=cause):
             Arms("franky", rig=patient_rig(), host=host).reset()
+
+
+@realtime
+def test_a_reconnect_clears_a_reflex_that_was_shown(serve):
+    host = serve("franky", "--fault", "reflex", "--fault-after", 0.1)[1]
+    with contextlib.closing(Arms("franky", rig=patient_rig(), host=host)) as arms:
+        arms.reset()
+        hold = {"right": Command(arms.states["right"].joints_rad)}
+        until(lambda: (arms.send(hold), arms.finish_cycle(), arms.trouble)[-1])
+        assert "reflex" in arms.unchecked
+        arms.reconnect()
+        assert not arms.trouble and not arms.send(hold)
 
 
 @realtime

@@ -9,6 +9,7 @@ import pytest
 
 from assets.rig_file import load_rig
 from tests.attended import Headset, Terminal
+from tests.gello import emulated_leader
 from tests.hands import until
 from tests.realman import FRAME, HARD_STOP, MOUNTS, write_rig
 from twin.episodes.format import episode_number
@@ -125,3 +126,19 @@ def test_homing_needs_the_stick_a_closed_link_needs_enter_and_an_ignored_stop_en
     assert terminal.process.wait(30) == 1
     headset.shows("ignored the slow stop")
     assert arm.names(HARD_STOP)
+
+
+def test_a_leaders_follower_homes_from_the_terminal_and_then_needs_a_new_approach(closing):
+    write_rig(left="absent")
+    rig = load_rig()
+    leader = closing.enter_context(emulated_leader(rig, rig.arm("right").start_rad + np.radians(5) * np.eye(7)[0]))
+    terminal = Terminal("twin.run", "--input", "gello", "--device", leader.device)
+    closing.callback(terminal.close)
+    terminal.shows("following the leader")
+    terminal.press("0")
+    terminal.shows(r"joint 1 .*\(-[45]\.\d\)[\s\S]*Press Enter")
+    terminal.confirm()
+    terminal.shows(r"At the start pose[\s\S]*the leader is \[\+[45] .*press Enter to approach")
+    assert "right: ready" in terminal.shows(r"right: \w+")[0]
+    terminal.press("\n")
+    terminal.shows("following the leader")

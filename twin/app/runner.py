@@ -145,6 +145,8 @@ class _Run:
     def summary(self) -> Summary:
         options, arms, tally = self._options, self.arms, self._tally
         task = arms.world.task if arms.world else None
+        if self.desk.session and self.desk.session.scenes:
+            task = None  # Each take has its own verdict.
         return Summary(
             exit_code=self._exit_code,
             ended_by=self._ended_by,

@@ -20,7 +20,7 @@ FIRST_HIDDEN_GROUP = 3  # As in MuJoCo's own viewer.
 OBSTACLE_OPACITY = 0.3
 FIELD_OF_VIEW_RAD = 0.7
 CAMERA_DIRECTION = np.array([0.73, -0.59, 0.35])  # From the middle of the arms.
-ELBOW_ROOM_M = 0.08
+ELBOW_ROOM_M = 0.22  # Also for a window that is taller than wide.
 
 
 def place(node: viser.SceneNodeHandle, pose: Array | tuple[float, ...]) -> None:

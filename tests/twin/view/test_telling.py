@@ -64,7 +64,7 @@ class Pages:
 def test_both_pages_follow_a_take_and_show_that_the_recorder_died(closing):
     if not IWER.is_file():
         pytest.skip("needs iwer: npm install --no-save --no-package-lock --prefix . iwer@2.5.0")
-    write_rig(5, left="absent")
+    write_rig(left="absent")
     Path("lift.py").write_text(LIFT)
     run = Pages(closing, "--input", "webxr", "--device", 0, "--record", "takes", "--task", "lift:Lift")
     run.open_view()
@@ -103,7 +103,7 @@ def test_both_pages_follow_a_take_and_show_that_the_recorder_died(closing):
 
 
 def test_both_pages_show_a_fault_the_way_home_and_a_normal_end(closing, emulate):
-    write_rig(5, left="absent", right=MOUNTS["right"])
+    write_rig(left="absent", right=MOUNTS["right"])
     arm = emulate(start_deg=(60, -23.2, -89.57, 82, -29.1, 68.1, 11.3))
     run = Pages(closing, "--input", "webxr", "--device", 0, "--backend", "realman", "--host", arm.host, "--yes")
     run.open_view()
@@ -138,7 +138,7 @@ def test_a_scenario_waits_for_its_viewer_plays_again_and_a_frozen_or_killed_run_
     assert "right: " not in run.terminal.text
     run.open_view()
     run.show("Ended by: the end of the scenario", "cam_wrist", picture="played")
-    assert run.view.evaluate("[...document.images].filter((image) => image.naturalWidth > 100).length") == 2
+    assert run.view.evaluate("[...document.images].filter((image) => image.src.startsWith('blob:')).length") == 2
     run.view.get_by_role("button", name="Play again").dispatch_event("click")
     run.terminal.shows(r"plays it again[\s\S]*plays it again")
     run.terminal.press("\n")
