@@ -15,11 +15,11 @@ from websockets.sync.client import connect
 from experiments.measuring import command_line
 
 
-def wait_for(condition, context, seconds=40):
+def wait_for(condition, context, seconds=30):
     deadline_s = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline_s, context()
-        time.sleep(0.005)
+        time.sleep(0.02)
     return found
 
 

@@ -43,11 +43,12 @@ class Desk(Observer):
         return bool(self.recorder and self.recorder.recording)
 
     def say(self, text: str) -> None:
-        self._notice, self._noticed_s, self._due_s = text, self._now_s, 0.0
+        self._notice, self._noticed_s, self._due_s = text, math.inf, 0.0
         log.info("%s", text)
 
     def observe(self, cycle: Cycle) -> None:
         self._now_s, was_recording = cycle.now_s, self._recording
+        self._noticed_s = min(self._noticed_s, cycle.now_s)  # Not from `say`, which may come after a long wait.
         if cycle.events:
             cycle = replace(cycle, events=tuple(self._accepted(cycle.events)))
         if self.recorder:

@@ -49,12 +49,12 @@ def text_block(lines: Iterable[str]) -> str:
 
 
 def _row(label: str, *cells: str) -> str:
-    right = "".join(f'<span style="width: 4.5em; text-align: right">{cell}</span>' for cell in cells)
+    right = "".join(f'<span style="width: 5em; white-space: nowrap; text-align: right">{cell}</span>' for cell in cells)
     return f'<span style="display: flex"><span style="flex: 1">{label}</span>{right}</span>'
 
 
 def _status(name: str, arm: ArmCycle) -> str:
-    note = f"stopped: {arm.stop}" if arm.stop else arm.limiting and f"limit: {arm.limiting}"
+    note = f"({arm.stop})" if arm.stop else arm.limiting and f"limit: {arm.limiting}"
     return (
         f'<b style="color: rgb{ARM_RGB[name]}">{name}</b> '
         f'<b style="color: {STATE_COLORS.get(arm.state, "inherit")}">{arm.state}</b> {html.escape(note)}'

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from experiments.measuring import children
-from tests.attended import Terminal
+from tests.attended import Terminal, wait_for
 from tests.browser import open_page
 from tests.hands import until
 from tests.realman import MOUNTS, write_rig
@@ -20,6 +20,7 @@ pytestmark = pytest.mark.realtime
 
 SCREENSHOTS = os.environ.get("SCREENSHOTS")
 VIEW = ("--view", "--view-port", 0)
+FEW_FRAMES = "window.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 200)"
 LIFT = """
 from twin.plugins import Task
 
@@ -37,12 +38,13 @@ class Pages:
 
     def __init__(self, closing, *arguments):
         self.view = closing.enter_context(open_page(viewport={"width": 1100, "height": 900}))
-        self.view.context.set_default_timeout(60_000)
+        self.view.context.set_default_timeout(40_000)
         self.terminal = Terminal("twin.run", *VIEW, *arguments)
         closing.callback(self.terminal.close)
         self.url, self.pages = self.terminal.shows(r"View: (\S+)")[1], {"view": self.view}
 
     def open_view(self):
+        self.view.add_init_script(FEW_FRAMES)
         self.view.goto(f"{self.url}/?fixedDpr={0.5 if SCREENSHOTS else 0.1}")  # Few pixels, for the software renderer.
 
     def open_headset(self, worn):
@@ -54,9 +56,9 @@ class Pages:
         return page
 
     def show(self, *texts, picture=None, only=None):
-        for name, page in self.pages.items():
+        for name, page in reversed(self.pages.items()):  # The headset's first: only the view keeps old messages.
             for text in texts if only in (None, name) else ():
-                page.get_by_text(text).first.wait_for(state="attached")
+                wait_for(page.get_by_text(text).count, lambda text=text: (text, self.terminal.text[-600:]))
             if picture and SCREENSHOTS and only in (None, name):
                 page.screenshot(path=f"{SCREENSHOTS}/{picture}_{name}.png")
 
