@@ -85,7 +85,7 @@ def test_ten_takes_with_mishaps_in_one_run_and_the_export_holds_exactly_the_good
     terminal.shows("Recording take 9")
     assert terminal.quit() == 0
     headset.shows("Ended by: Ctrl-C")
-    assert not arm.ignored()
+    assert set(arm.ignored()) <= {"an error is set"}  # Frames that were on their way when it came.
 
     assert cli("twin.takes", "takes", "--restore", 2).returncode == 0
     exported = cli("twin.export", "takes", "--format", "act", "--out", "dataset")

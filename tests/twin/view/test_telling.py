@@ -20,7 +20,7 @@ pytestmark = pytest.mark.realtime
 
 SCREENSHOTS = os.environ.get("SCREENSHOTS")
 VIEW = ("--view", "--view-port", 0)
-FEW_FRAMES = "window.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 200)"
+FEW_FRAMES = "window.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 500)"
 LIFT = """
 from twin.plugins import Task
 
@@ -45,11 +45,11 @@ class Pages:
 
     def open_view(self):
         self.view.add_init_script(FEW_FRAMES)
-        self.view.goto(f"{self.url}/?fixedDpr={0.5 if SCREENSHOTS else 0.1}")  # Few pixels, for the software renderer.
+        self.view.goto(f"{self.url}/?fixedDpr={0.25 if SCREENSHOTS else 0.1}")  # Few pixels, for the software renderer.
 
     def open_headset(self, worn):
         page = self.pages["headset"] = self.view.context.new_page()
-        page.set_viewport_size({"width": 700, "height": 800} if SCREENSHOTS else {"width": 320, "height": 240})
+        page.set_viewport_size({"width": 480, "height": 360})
         if worn:
             page.add_init_script(f"{IWER.read_text()};\n{HEADSET}")
         page.goto(self.terminal.shows(r"open (http\S+/)")[1])
