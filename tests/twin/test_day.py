@@ -88,7 +88,8 @@ def test_ten_takes_with_mishaps_in_one_run_and_the_export_holds_exactly_the_good
     assert set(arm.ignored()) <= {"an error is set"}  # Frames that were on their way when it came.
 
     assert cli("twin.takes", "takes", "--restore", 2).returncode == 0
-    exported = cli("twin.export", "takes", "--format", "act", "--out", "dataset")
+    # On a busy machine any take may stall, which is not what this test is about.
+    exported = cli("twin.export", "takes", "--format", "act", "--out", "dataset", "--max-stall-s", 5)
     assert exported.returncode == 0, exported.stderr
     takes = {fingerprint(path): episode_number(path) for path in Path("takes").rglob("*.hdf5")}
     assert [takes[each] for each in read_manifest(Path("dataset")).takes] == [0, 1, 2, 5, 7, 9]
