@@ -32,7 +32,7 @@ class JointSettings(Section):
     acceleration_deg_s2: PerJoint = (300.0,)
     lower_deg: tuple[Number, ...] | None = None
     upper_deg: tuple[Number, ...] | None = None
-    max_lead_deg: Positive = 10.0  # On hardware, how far a command may be from the measured joint.
+    max_lead_deg: Positive = 10.0  # How far a command may be from the measured joint.
     max_stray_deg: Positive = 3.0  # On hardware, how far a joint may be from its servo model.
 
 

@@ -24,7 +24,8 @@ class Servo(Section):
         return values
 
     def scaled(self, factor: float) -> "Servo":
-        return Servo(delay_s=tuple(factor * t for t in self.delay_s), lag_s=tuple(factor * t for t in self.lag_s))
+        delay_s, lag_s = (tuple(factor * time_s for time_s in times_s) for times_s in (self.delay_s, self.lag_s))
+        return Servo.model_construct(delay_s=delay_s, lag_s=lag_s)
 
 
 class Calibration(Servo):

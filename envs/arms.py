@@ -16,6 +16,7 @@ from assets.servo import WORST_SERVO, Servo
 from envs.arm_state import ArmState
 from envs.hardware import HardwarePlant, open_plant, resolve_hosts
 from envs.model.joint_limits import joint_limits, stricter
+from envs.model.servo_model import behind_springs
 from envs.plant import Pacer, Plant
 from envs.safety.causes import Stop, StopKind
 from envs.safety.guard import Guard, Guarded
@@ -79,13 +80,17 @@ class Arms:
     def _build_guard(self) -> None:
         limiters = {}
         for name, config in self.configs.items():
-            lead_rad = math.radians(config.limits.max_lead_deg) if self.hardware else None
-            limiters[name] = JointLimiter(self.limits[name], self.rig.dt_s, lead_rad)
+            limiters[name] = JointLimiter(self.limits[name], self.rig.dt_s, math.radians(config.limits.max_lead_deg))
         # Until an arm is calibrated, the guard allows for the worst.
         servos = {name: servo or WORST_SERVO for name, servo in self.servos.items()}
         self._guard = Guard(self.rig, limiters, servos, self.speed_scales)
         for name, limiter in limiters.items():
             self.states.setdefault(name, ArmState(limiter)).limiter = limiter
+
+    def trailing(self, name: str) -> Servo | None:
+        """How this arm's joints trail their commands, if that is known: its servo, and any springs behind that."""
+        servo, springs = self.servos[name], None if self.hardware else self.configs[name].robot.impedance
+        return behind_springs(servo, springs) if servo and springs else servo
 
     @property
     def ready(self) -> bool:

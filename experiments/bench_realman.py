@@ -28,6 +28,7 @@ from assets.settings.gripper import GripperSettings
 from envs.arms import Arms
 from envs.plant import Pacer
 from envs.safety.causes import StopKind
+from experiments.hand_motions import hand_motions
 from experiments.holds import bundled_holds, random_holds, within_tolerance
 from experiments.measuring import LAP_S, lateness, report, served
 from experiments.replay import errors_mm_deg, play_rows
@@ -42,9 +43,9 @@ from twin.scenario.loader import Scenario, load_scenario
 from twin.shell.cli import command
 from twin.solvers.table import make_solvers
 
-Part = Literal["calibration", "holds", "path", "stop", "soak"]
+Part = Literal["calibration", "holds", "path", "slow-path", "stop", "soak"]
 MAX_GROWTH_MB = 2.0
-MAX_PATH_MM = 2.0
+MAX_PATH_MM, MAX_SLOW_PATH_MM = 2.0, 3.0
 MAX_LAG_SHARE = 0.15
 MAX_FEEDBACK_AGE_MS = 15.0
 RELEASED_FAULTS: tuple[str, ...] = (
@@ -69,12 +70,14 @@ GRIPPERS = {
 class Options:
     """Measure the RealMan backend against emulators. Exits with 1 if a figure misses its target."""
 
-    parts: tuple[Part, ...] = ("calibration", "holds", "path", "stop", "soak")
+    parts: tuple[Part, ...] = ("calibration", "holds", "path", "slow-path", "stop", "soak")
     """What to measure."""
     seconds: float = 600.0
     """The length of the two-arm soak."""
     holds: int = 10
     """Seeded random holds per arm, besides the bundled ones."""
+    scenarios: tuple[Path, ...] = ()
+    """For slow-path. Unset: synthetic hand motions."""
     stops: int = 5
     """Trials of the stop after each fault."""
     baseline: Path | None = None
@@ -124,8 +127,8 @@ def tcp_path(arms: Arms, arm: str, scenario: Scenario) -> Array:
         return np.array([*(cycle.tcp_pose for cycle in cycles[1:]), loop.views()[arm].tcp_pose])
 
 
-def emulated_path(rig: Rig, arm: str, scenario: Scenario) -> Array:
-    with emulator("--arm", arm, "--start-deg", *np.degrees(scenario.start_rad).round(4)) as host:
+def emulated_path(rig: Rig, arm: str, scenario: Scenario, *options: str) -> Array:
+    with emulator("--arm", arm, *options, "--start-deg", *np.degrees(scenario.start_rad).round(4)) as host:
         return tcp_path(Arms("realman", arm, rig, host=host), arm, scenario)
 
 
@@ -147,6 +150,18 @@ def measure_path(_: Options, rig: Rig) -> bool:
     simulated = tcp_path(Arms(rig="default", servo="fast"), "right", scenario)
     rms_mm = 1000 * np.sqrt(np.mean(pose_error(simulated, emulated_path(rig, "right", scenario))[0] ** 2))
     return report(rms_mm <= MAX_PATH_MM, f"path: the demo in simulation and through the emulator, {rms_mm:.2f} mm RMS")
+
+
+def measure_slow_path(options: Options, _: Rig) -> bool:
+    rig, misses_mm = full_speed(calibrate("slow")), []
+    found = [load_scenario(path, rig, "right") for path in options.scenarios]
+    for scenario in found or hand_motions(rig, "right", "careful", 2):
+        simulated = tcp_path(Arms(rig=rig), "right", scenario)
+        distances_m, _turns = pose_error(simulated, emulated_path(rig, "right", scenario, "--servo", "slow"))
+        misses_mm.append(round(1000 * float(np.sqrt(np.mean(distances_m**2))), 2))
+    return report(
+        max(misses_mm) <= MAX_SLOW_PATH_MM, f"slow path: one rig in simulation and emulated, {misses_mm} mm RMS"
+    )
 
 
 def _stop_times_ms(checkout: Path, faults: Sequence[str], trials: int, *options: str) -> dict[str, list[float]]:
@@ -259,6 +274,7 @@ MEASURES: dict[Part, Callable[[Options, Rig], bool]] = {
     "calibration": measure_calibration,
     "holds": measure_holds,
     "path": measure_path,
+    "slow-path": measure_slow_path,
     "stop": measure_stop,
     "soak": measure_soak,
 }

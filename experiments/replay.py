@@ -1,4 +1,4 @@
-"""Plays one scenario through the core and a simulated arms, and keeps what experiments judge."""
+"""Plays one scenario through the core and a simulated arm, and keeps what experiments judge."""
 
 import itertools
 from collections.abc import Iterator
@@ -35,17 +35,17 @@ class Replay(NamedTuple):
         return errors_mm_deg(self.targets, self.tcp_poses)
 
 
-def play_rows(loop: Loop, arm: str, scenario: Scenario) -> Iterator[Cycle]:
+def play_rows(loop: Loop, arm: str, scenario: Scenario, preview: bool = False) -> Iterator[Cycle]:
     """One cycle per row, with no wait for the tool after the last."""
-    return itertools.islice(loop.run(ScenarioInput({arm: scenario})), len(scenario.motion.poses))
+    return itertools.islice(loop.run(ScenarioInput({arm: scenario}, preview)), len(scenario.motion.poses))
 
 
-def replay(arms: Arms, solver: Solver, scenario: Scenario) -> Replay:
+def replay(arms: Arms, solver: Solver, scenario: Scenario, preview: bool = False) -> Replay:
     (arm,), world = arms.configs, arms.world
     assert world is not None
     arms.reset({arm: scenario.start_rad})
     poses, commands_rad, solves_s, steps_s = [], [], [], []
-    for cycle in play_rows(Loop(arms, {arm: solver}), arm, scenario):
+    for cycle in play_rows(Loop(arms, {arm: solver}), arm, scenario, preview):
         poses.append(world.tcp_pose(arm))
         commands_rad.append(arms.states[arm].limiter.position_rad)
         solves_s.append(cycle.arms[arm].solve_s)

@@ -1,4 +1,4 @@
-"""`python -m experiments.soak`: hostile targets and actions must pass no limit and cause no contact."""
+"""`python -m experiments.soak`: hostile targets and actions must cause no breach of a limit, contact or chatter."""
 
 import logging
 import sys
@@ -9,19 +9,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from assets.base.poses import compose, displace, inverse, pose_error
+from assets.base.poses import compose, displace, gap, interpolate, inverse, pose_error
 from assets.base.schema import Array
 from assets.rig_file import load_rig
 from envs.arms import Arms, Command
 from envs.model.kinematics import Kinematics
 from envs.safety import workspace
 from envs.safety.causes import LimitKind
+from experiments.smoothness import reversals_1_s
 from twin.control.cycle import Input, Request, State, Tick
 from twin.control.loop import Loop
+from twin.scenario.script import minimum_jerk
 from twin.shell.cli import command
 from twin.solvers.table import make_solvers
 
 EPISODE_CYCLES = 1000
+GLIDE_M, GLIDE_S, SWAY_M = 0.6, 4.0, 0.02
+CHATTER_1_S = 10.0  # Reversals of acceleration. The sway itself makes one a second.
 NO_FAULTS = ("cycles", "avoiding", "at the workspace", "failed solves")
 # Without a workspace, targets get to the base and the table. In a narrow one, they are nearly always outside it.
 UNBOUNDED = {"min_m": [-2] * 3, "max_m": [2] * 3, "cylinder_radius_m": 0}
@@ -73,6 +77,16 @@ def _hostile_values(arms: Arms, name: str, rng: np.random.Generator, poses: bool
             yield displace(value, rng.normal(size=6) * noise) if poses else value + rng.normal(size=7) * noise
 
 
+def _calm_poses(arms: Arms, name: str, rng: np.random.Generator) -> Iterator[Array]:
+    """A glide toward a hostile place, with a sway all the way. Any chatter is then the controller's own."""
+    config, times_s = arms.configs[name], np.arange(EPISODE_CYCLES) * arms.rig.dt_s
+    start, goal = Kinematics(config).tcp_pose(config.start_rad), _hostile_pose(arms, name, rng)
+    reached = min(1.0, GLIDE_M / gap(start, goal).size_m)
+    shares = minimum_jerk(np.minimum(times_s / GLIDE_S, 1))
+    sways_m = SWAY_M * shares[:, None] * np.sin(np.outer(times_s, rng.uniform(1, 3, 6)))
+    return map(displace, interpolate(start, goal, reached * shares), sways_m)
+
+
 class _Poses(Input):
     def __init__(self, streams: Mapping[str, Iterator[Array]]) -> None:
         self._streams = streams
@@ -108,7 +122,10 @@ def episode(seed: int, watch: Callable[[Arms], None] = lambda _: None) -> Counte
     arms, poses = Arms(arm="right" if seed % 5 == 4 else "both", rig=rig, servo=SERVOS[seed % 3]), seed % 2 == 0
     arms.reset()
     assert arms.world is not None
-    streams = {name: _hostile_values(arms, name, rng, poses) for name in arms.configs}
+    calm = poses and seed % 14 >= 10
+    streams = {
+        name: _calm_poses(arms, name, rng) if calm else _hostile_values(arms, name, rng, poses) for name in arms.configs
+    }
     loop, source = Loop(arms, make_solvers(arms)), _Poses(streams)
     sent: dict[str, list[Array]] = {name: [] for name in arms.configs}
     for index in range(EPISODE_CYCLES):
@@ -129,6 +146,7 @@ def episode(seed: int, watch: Callable[[Arms], None] = lambda _: None) -> Counte
         watch(arms)
     for name, commands_rad in sent.items():
         found += _breaches(arms, name, np.array(commands_rad))
+        found["chatter"] += calm and reversals_1_s(np.array(commands_rad), rig.dt_s) > CHATTER_1_S
     return +found
 
 

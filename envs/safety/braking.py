@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from assets.base.schema import Array
+from assets.base.schema import Array, read_only
 
 
 class Braking:
@@ -15,7 +15,7 @@ class Braking:
 
     def __init__(self, acceleration_rad_s2: Array, dt_s: float) -> None:
         self._dt_s = dt_s
-        self.change_rad_s = acceleration_rad_s2 * dt_s
+        self.change_rad_s = read_only(acceleration_rad_s2 * dt_s)
         self._change_rad = self.change_rad_s * dt_s
         self._half_per_rad_s2 = 0.5 / acceleration_rad_s2
 

@@ -98,6 +98,8 @@ class JointLimiter:
         """From the next window on, also keep between these rows of lower and upper bounds. None lifts them."""
         self._range_rad = self._whole_range_rad
         if bounds_rad is not None:
+            if np.shape(bounds_rad) != self._range_rad.shape or not (bounds_rad[0] <= bounds_rad[1]).all():
+                raise ValueError(f"bounds_rad must be a row of lower and a row of upper bounds, not {bounds_rad}")
             self._range_rad = np.minimum(self._whole_range_rad, SIDES * bounds_rad - RANGE_MARGIN_RAD)
 
     def update_window(self, measured_rad: Array | None = None) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from assets.base.schema import Array
 from assets.servo import SERVO_PRESETS, WORST_SERVO, Servo
-from envs.model.servo_model import ServoModel
+from envs.model.servo_model import ScaledServos
 from hw.arm import Arm, ArmError, Feedback, JointLimits, SilenceError
 from hw.real_arm import RealArm
 
@@ -36,26 +36,21 @@ class ServoEnvelope:
     def __init__(self, servo: Servo | None, dt_s: float, joints_rad: Array, now_s: float, memory_s: float) -> None:
         scales = CALIBRATED_SCALES if servo else UNCALIBRATED_SCALES
         slower = () if servo else SLOWER_SERVOS
-        servo, ones = servo or SERVO_PRESETS["slow"], np.ones_like(joints_rad)
-        models = [(scale, servo) for scale in scales] + [(1.0, each) for each in slower]
-        delay_s = np.concatenate([scale * ones * each.delay_s for scale, each in models])
-        lag_s = np.concatenate([scale * ones * each.lag_s for scale, each in models])
-        # One model with a copy of the joints for each of them.
-        self._command_rad = np.tile(joints_rad, len(models))
-        joined = Servo.model_construct(delay_s=tuple(delay_s), lag_s=tuple(lag_s))
-        self._model = ServoModel(joined, dt_s, self._command_rad)
-        self._copies, self._dt_s, self._time_s = len(models), dt_s, now_s
-        self._history = deque([(now_s, self._command_rad)], math.ceil((memory_s + TIMING_SLACK_S) / dt_s) + 2)
+        models = [(scale, servo or SERVO_PRESETS["slow"]) for scale in scales] + [(1.0, each) for each in slower]
+        self._models = ScaledServos(models, dt_s, joints_rad)
+        self._command_rad, self._dt_s, self._time_s = joints_rad, dt_s, now_s
+        at_rest_rad = np.tile(joints_rad, (len(models), 1))
+        self._history = deque([at_rest_rad], math.ceil((memory_s + TIMING_SLACK_S) / dt_s) + 2)
 
     def _run_until(self, now_s: float) -> None:
         self._time_s = max(self._time_s, now_s - SETTLED_S)
         while self._time_s + self._dt_s / 2 < now_s:
             self._time_s += self._dt_s
-            self._history.append((self._time_s, self._model.step(self._command_rad)))
+            self._history.append(self._models.step(self._command_rad))
 
     def command(self, joints_rad: Array, now_s: float) -> None:
         self._run_until(now_s)
-        self._command_rad = np.concatenate([joints_rad] * self._copies)
+        self._command_rad = joints_rad
 
     def excess_rad(self, feedback: Feedback, now_s: float, models: int | None = None) -> Array:
         """How far each joint is outside everything that the models did since just before it was measured.
@@ -64,8 +59,8 @@ class ServoEnvelope:
         """
         self._run_until(now_s)
         count = math.ceil((self._time_s - feedback.time_s + TIMING_SLACK_S) / self._dt_s) + 1
-        recent = [self._history[-back][1] for back in range(1, min(max(count, 1), len(self._history)) + 1)]
-        offsets_rad = np.reshape(recent, (len(recent), self._copies, -1))[:, :models] - feedback.joints_rad
+        recent = [self._history[-back] for back in range(1, min(max(count, 1), len(self._history)) + 1)]
+        offsets_rad = np.array(recent)[:, :models] - feedback.joints_rad
         excess_rad: Array = np.maximum(offsets_rad.min(axis=(0, 1)), -offsets_rad.max(axis=(0, 1)))
         return excess_rad
 

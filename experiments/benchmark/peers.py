@@ -20,7 +20,8 @@ from twin.control.cycle import ArmView
 from twin.control.solver import Solution, Solver
 from twin.solvers.table import make_solver
 
-OURS = "predictive"
+OURS, PREVIEWING = "predictive", "predictive, preview"
+OUTSIDE = ("mink", "pink", "rm_algo_ik_remote")
 QP_SOLVER = "daqp"
 
 
@@ -164,6 +165,7 @@ def settings() -> list[Setting]:
     ]
     return [
         Setting(OURS, "defaults", partial(make_solver, OURS)),
+        Setting(PREVIEWING, "defaults", partial(make_solver, OURS)),
         *(
             each._replace(label=f"{each.label}, {'with' if on else 'no'} feed-forward", feed_forward=on)
             for each, on in itertools.product(limited, (True, False))

@@ -8,34 +8,48 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
+from experiments.benchmark.peers import PREVIEWING
 from experiments.benchmark.timing import MINK_CYCLE, MINK_STEP, OUR_CYCLE, OUR_STEP
-from experiments.benchmark.tracking import Score, lead
+from experiments.benchmark.tracking import Figures, Lead, Score, lead
 
 _COLOURS = ("#0072B2", "#BBBBBB", "#888888", "#E69F00", "#CC79A7", "#009E73")
-_console = Console(width=140)
+_console = Console(width=160)
+
+
+def _cells(figures: Figures) -> list[str]:
+    errors = f"{figures.position_mm:.2f} / {figures.orientation_deg:.3f}"
+    return [errors, f"{figures.jerk_deg_s3:.0f}", f"{figures.at_limit:.0%}"]
 
 
 def print_scores(scores: Sequence[Score]) -> None:
     ours = scores[0]
     stops = ("Overshoot mm\nsmooth / abrupt", "Settling s\nsmooth / abrupt", "Holds\nmet") if ours.smooth else ()
-    table = Table(ours.condition, "Error\nmm / °", "Times\nours", "Step\nms", *stops, "Best setting", box=None)
+    table = Table(
+        ours.condition, "Error\nmm / °", "Jerk\n°/s³", "At\nlimit", "Step\nms", *stops, "Best setting", box=None
+    )
     for score in scores:
-        cells = [
-            f"{score.position_mm:.2f} / {score.orientation_deg:.3f}",
-            f"{score.position_mm / ours.position_mm:.2f} / {score.orientation_deg / ours.orientation_deg:.2f}",
-            f"{score.step_ms:.2f}",
-        ]
+        cells = [*_cells(score.all), f"{score.step_ms:.2f}"]
         if score.smooth and score.abrupt:
             cells += [
                 f"{score.smooth.overshoot_mm:.1f} / {score.abrupt.overshoot_mm:.1f}",
                 f"{score.smooth.settling_s:.2f} / {score.abrupt.settling_s:.2f}",
                 f"{score.holds_met:.0%}",
             ]
+        elif stops:
+            cells += [""] * len(stops)
         table.add_row(score.method, *cells, score.setting)
     _console.print(table)
-    best, position, orientation = lead(scores)
-    print(f" Against the best peer, {best.method}: {position:.2f}x in position, {orientation:.2f}x in orientation\n")
+
+
+def print_leads(ours: Score, leads: Mapping[str, Lead]) -> None:
+    columns = "Error\nmm / °", "Jerk\n°/s³", "At\nlimit", "Times lower:\nposition / orientation / jerk", "Than"
+    table = Table(ours.method, *columns, box=None)
+    for group, found in leads.items():
+        ratios = f"{found.position:.2f} / {found.orientation:.2f} / {found.jerk:.2f}"
+        table.add_row(Text(group), *_cells(ours.groups[group]), ratios, found.peer)
+    _console.print(table, "")
 
 
 def print_times(times: Mapping[str, Mapping[str, float]]) -> None:
@@ -57,20 +71,21 @@ def _bars(axes: Axes, scores: Sequence[Score], values: Sequence[float], label: s
 
 
 def draw_tracking(results: Sequence[Sequence[Score]], path: Path) -> None:
-    figure = Figure(figsize=(2.3 * len(results) + 1.5, 4.6), layout="constrained")
-    grid = figure.subplots(2, len(results), sharey=True, squeeze=False)
-    for column, scores in enumerate(results):
-        _, *ratios = lead(scores)
-        errors = [score.position_mm for score in scores], [score.orientation_deg for score in scores]
-        for axes, values, ratio, unit in zip(grid[:, column], errors, ratios, ("mm", "°"), strict=True):
-            _bars(axes, scores, values, f"RMS error, {unit}: {ratio:.1f}x ahead")
-        grid[0, column].set_title(scores[0].condition, fontsize=11)
+    figure = Figure(figsize=(10, 1.55 * len(results) + 0.2), layout="constrained")
+    grid = figure.subplots(len(results), 3, sharey=True, squeeze=False)
+    for row, every in zip(grid, results, strict=True):
+        scores = [score for score in every if score.method != PREVIEWING]
+        columns, names = np.array([score.all[:3] for score in scores]).T, ("error, mm", "error, °", "jerk, 1000 °/s³")
+        columns[2] /= 1000
+        for axes, values, ratio, name in zip(row, columns, lead(scores[0], scores)[1:], names, strict=True):
+            _bars(axes, scores, values, f"{name}: {ratio:.1f} times lower")
+        row[0].set_title(scores[0].condition, loc="left", fontsize=11, fontweight="bold")
     grid[0, 0].invert_yaxis()
     figure.savefig(path, dpi=130)
 
 
 def draw_stops(results: Sequence[Sequence[Score]], path: Path) -> None:
-    stopped = [scores for scores in results if scores[0].smooth]
+    stopped = [[each for each in scores if each.smooth] for scores in results if scores[0].smooth]
     labels = ("overshoot, smooth stop, mm", "overshoot, abrupt stop, mm", "settling, abrupt stop, s", "step time, ms")
     figure = Figure(figsize=(12, 2 * len(stopped) + 0.5), layout="constrained")
     grid = figure.subplots(len(stopped), len(labels), sharey=True, squeeze=False)

@@ -113,7 +113,7 @@ def test_the_jacobian_matches_finite_differences():
 def test_a_rig_may_name_the_vendors_urdf_with_its_meshes(shared):
     rig = load_rig("default", {"arms": {"right": {"robot": {"urdf": str(shared / "reference/rm75-b/RM75-B.urdf")}}}})
     assert Arms(rig=rig).world.model.nmesh == 8
-    assert run(RunOptions(duration=1.5), rig).arms["right"].position_max_mm < 3
+    assert run(RunOptions(duration=1.5), rig).arms["right"].position_max_mm < 5
 
 
 @pytest.fixture

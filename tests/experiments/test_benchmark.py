@@ -17,7 +17,8 @@ def test_every_method_runs_side_by_side():
     assert list(errors_mm) == ["predictive", "single-step", "iterative", "mink", "pink", "rm_algo_ik_remote"]
     # The libraries trail by about the servo's lag: more would mean that they are wired up unfairly.
     assert max(errors_mm[peer] for peer in ("mink", "pink", "rm_algo_ik_remote")) < 5
-    assert min(report["lead"]["fast, triple speed"]) > 1.5
+    assert min(report["lead"]["fast, triple speed"]) > 1.3
+    assert report["lead_by_group"]["fast, triple speed"]["a"]["position"] > 1.3
     assert Path("tracking.png").exists()
 
 

@@ -66,3 +66,5 @@ class RunOptions(ReadOptions):
     """The task text, for episodes and policies. Unset: that of --task, or else none."""
     json: bool = False
     """Print the summary as JSON, and nothing else on stdout."""
+    preview: bool = False
+    """Let the solver see the scenario's poses ahead. Without it, they come one by one, as from a hand."""

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from assets.base.errors import InputError
@@ -79,6 +80,7 @@ def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
         (options.input is None, "--scenario: would move a real arm by itself; add --input scenario"),
         (options.scenario is not None and options.input != "scenario", "--scenario: needs --input scenario"),
         (options.replay and options.input != "scenario", "--replay: needs a --scenario"),
+        (options.preview and options.input != "scenario", "--preview: needs a --scenario"),
         (options.policy and options.input != "policy", "--policy: needs --input policy"),
         (simulated and options.host, "--host: is for a real arm; add --backend realman or franky"),
         (not simulated and options.input in ("gizmo", "picker"), f"--input {options.input}: needs --backend sim"),
@@ -117,10 +119,10 @@ def open_arms(options: RunOptions, rig: Rig, own: OwnParts) -> Arms:
     return Arms(options.backend, options.arm, rig, options.servo, options.host, wall_clock, own.task or options.task)
 
 
-def _player(scenarios: Mapping[str, Scenario], arms: Arms) -> ScenarioInput:
+def _player(scenarios: Mapping[str, Scenario], arms: Arms, preview: bool) -> ScenarioInput:
     first, world = next(iter(scenarios.values())), arms.world
     if not first.cues:
-        return ScenarioInput(scenarios)
+        return ScenarioInput(scenarios, preview)
     if world is None:
         raise InputError(f"{first.path}: steps: faults are staged in simulation only; use --backend sim")
 
@@ -128,7 +130,7 @@ def _player(scenarios: Mapping[str, Scenario], arms: Arms) -> ScenarioInput:
         """The first arm, so that with two the other shows that it stops as well."""
         next(iter(world.arms.values())).fault = fault
 
-    return StagedScenario(scenarios, arms.rig.dt_s, strike)
+    return StagedScenario(scenarios, arms.rig.dt_s, strike, preview)
 
 
 def _confirm(options: RunOptions, arms: Arms, source: Input) -> None:
@@ -156,7 +158,7 @@ def wire(
 
     rig, events = arms.rig, SimpleQueue[Event]()
     solvers = make_solvers(arms, own.solver or options.solver)
-    player = _player(scenarios, arms) if scenarios else None
+    player = _player(scenarios, arms, options.preview) if scenarios else None
     if not arms.hardware:
         reset_simulation(arms, scenarios, options.seed, own.task or options.task)
 
@@ -169,7 +171,7 @@ def wire(
     prompt = options.prompt or (task.prompt if task else "")
     setup = InputSetup(
         rig=rig,
-        arms=arms.configs,
+        arms=MappingProxyType(arms.configs),
         hardware=arms.hardware,
         device=options.device,
         policy=options.policy,
@@ -211,7 +213,7 @@ def wire(
         if scenarios:
             scenarios = load_scenarios(options, arms.rig)
             preflight.check_first_poses(arms.rig, scenarios)
-            source = _player(scenarios, arms)
+            source = _player(scenarios, arms, options.preview)
     if isinstance(player, StagedScenario):
         solvers = {name: player.staged(solver) for name, solver in solvers.items()}
     approach = None
@@ -237,7 +239,7 @@ def wire_replay(
     """A simulated scenario once more, for the view of its first run. Nothing is recorded or traced."""
     assert first.view
     reset_simulation(arms, scenarios, options.seed, own.task or options.task)
-    player, solvers = _player(scenarios, arms), make_solvers(arms, own.solver or options.solver)
+    player, solvers = _player(scenarios, arms, options.preview), make_solvers(arms, own.solver or options.solver)
     if isinstance(player, StagedScenario):
         solvers = {name: player.staged(solver) for name, solver in solvers.items()}
     loop = Loop(arms, solvers, first.view.events, [first.view], first.view.read_keys)

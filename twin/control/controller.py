@@ -2,19 +2,20 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from assets.base.poses import gap, normalised
 from assets.base.schema import Array, read_only
-from assets.rig import Rig
 from envs.arm_state import ArmState
+from envs.arms import Arms
 from envs.model.kinematics import Kinematics
 from envs.safety.causes import Limit, LimitKind, by_kind
 from envs.safety.guard import Guarded
-from envs.safety.stop_latch import StopLatch
-from twin.control.cycle import ArmCycle, ArmView, Request, State, Tick
+from twin.control.cycle import Ahead, ArmCycle, ArmView, Request, State, Tick
+from twin.control.joint_preview import JointPreview
+from twin.control.servo_watch import ServoWatch
 from twin.control.solver import Solution, SolveError, Solver
 from twin.control.step_check import StepCheck
 from twin.control.tcp_limits import TcpLimiter
@@ -27,11 +28,13 @@ _log = logging.getLogger("twin")
 class ArmController:
     """Each cycle calls `view`, then `follow` if the supervisor admits the request, then `conclude`."""
 
-    def __init__(
-        self, name: str, rig: Rig, speed_scale: float, solver: Solver, latch: StopLatch, clock: Callable[[], float]
-    ) -> None:
-        config = rig.arm(name)
-        self._name, self._solver, self._latch, self._clock = name, solver, latch, clock
+    def __init__(self, name: str, arms: Arms, solver: Solver) -> None:
+        config, rig, speed_scale = arms.configs[name], arms.rig, arms.speed_scales[name]
+        self._name, self._solver, self._latch, self._clock = name, solver, arms.latch, arms.clock
+        servo = arms.trailing(name)
+        self._dt_s, self._servo = rig.dt_s, servo if servo and any((*servo.delay_s, *servo.lag_s)) else None
+        self._watch = ServoWatch(name, self._servo, rig.dt_s, config.start_rad) if self._servo else None
+        self._previews: dict[float, JointPreview] = {}  # The one in use, by its scale of the servo.
         self._kinematics = Kinematics(config)
         self._tcp_limiter = TcpLimiter(config.workspace, rig.dt_s, speed_scale)
         self._checked = StepCheck(config, solver.max_steps * rig.dt_s, slack_rad=1e-6)
@@ -65,18 +68,25 @@ class ArmController:
             healthy=arm.healthy,
             clear_by_m=arm.sent.clear_by_m if arm.sent else 0.0,
             inside_by_m=arm.sent.inside_by_m if arm.sent else 0.0,
+            servo_scale=self._watch.scale if self._watch else 1.0,
         )
 
     def follow(self, request: Request, tick: Tick, cycle: ArmCycle) -> Array:
         """The joint target. `cycle` is told how it came about."""
         view, cycle.gripper_command = tick.arms[self._name], request.gripper
         cycle.by_joints = request.joints_rad is not None
+        if self._watch and view.state.output_on:
+            self._watch.add(view.command_rad, view.measured_rad)
+        elif self._watch:
+            self._watch.reset(view.command_rad)
         if request.joints_rad is not None:
             self._following_poses, self._tcp_limits = False, {}
-            cycle.raw_target_rad = np.array(request.joints_rad, float)
-            cycle.goal_pose = cycle.target_pose = self._kinematics.tcp_pose(cycle.raw_target_rad)
+            joints_rad = np.array(request.joints_rad, float)
+            cycle.goal_pose = cycle.target_pose = self._kinematics.tcp_pose(joints_rad)
+            cycle.raw_target_rad = self._led(joints_rad, request.ahead, view)
             return cycle.raw_target_rad
 
+        self._previews = {}
         if not (view.state.output_on and self._following_poses):
             self._following_poses, self._last_good_rad = True, view.command_rad
             self._tcp_limiter.reset(self._kinematics.tcp_pose(view.command_rad))
@@ -85,14 +95,31 @@ class ArmController:
         cycle.goal_pose = normalised(np.asarray(request.pose).tolist())
         cycle.target_pose, self._tcp_limits = self._tcp_limiter.step(cycle.goal_pose)
         started_s = self._clock()
-        cycle.raw_target_rad, cycle.limits = self._solve(tick.t_s, read_only(cycle.target_pose), tick.arms)
+        cycle.raw_target_rad, cycle.limits = self._solve(
+            tick.t_s, read_only(cycle.target_pose), request.ahead, tick.arms
+        )
         cycle.solve_s = self._clock() - started_s
         return cycle.raw_target_rad
 
-    def _solve(self, t_s: float, target_pose: Array, arms: Mapping[str, ArmView]) -> Solution:
+    def _led(self, joints_rad: Array, ahead: Ahead | None, view: ArmView) -> Array:
+        """A joint target whose future is known is led by the servo's lag."""
+        if not (ahead and self._servo):
+            self._previews = {}
+            return joints_rad
+        scale = view.servo_scale
+        if not (view.state.output_on and scale in self._previews):
+            self._previews = {scale: JointPreview(self._servo.scaled(scale), self._dt_s, joints_rad)}
+        return self._previews[scale].command_rad(joints_rad, ahead)
+
+    def _solve(self, t_s: float, target_pose: Array, ahead: Ahead | None, arms: Mapping[str, ArmView]) -> Solution:
         solver, view = self._solver, arms[self._name]
         try:
-            solution = solver.solve(target_pose, arms)
+            if ahead:
+                solution = solver.solve_ahead(
+                    target_pose, lambda times_s: self._tcp_limiter.confined(ahead(times_s)), arms
+                )
+            else:
+                solution = solver.solve(target_pose, arms)
             if not isinstance(solution, Solution) or np.shape(solution.joints_rad) != view.command_rad.shape:
                 raise TypeError(
                     f"{type(solver).__name__}.solve must return a Solution of {len(view.command_rad)} joints, "

@@ -17,6 +17,8 @@ from envs.safety.limits import Window
 from hw.arm import ArmError
 from twin.control.events import Event
 
+Ahead = Callable[[Array], Array]  # For each of these seconds after the present cycle, the target then.
+
 
 class State(StrEnum):
     WAITING = "waiting"  # No valid feedback yet.
@@ -40,8 +42,7 @@ class Request:
     joints_rad: Array | None = None
     gripper: float | None = None  # 0 is closed, 1 is open; None leaves it.
     fault: str | None = None  # Why the input cannot be trusted. Stops the arm, with this as the reason.
-    # Where the future is known: for an array of seconds after this cycle, one row each of the pose or the joints.
-    ahead: Callable[[Array], Array] | None = None
+    ahead: Ahead | None = None  # Where the future is known: the later poses, or the later joints.
 
 
 class ArmView(NamedTuple):
@@ -59,6 +60,7 @@ class ArmView(NamedTuple):
     healthy: bool = True  # It reports no fault now.
     clear_by_m: float = 0.0  # If it braked now, it would stay at least this far beyond the collision margins,
     inside_by_m: float = 0.0  # and its TCP at least this far inside the workspace.
+    servo_scale: float = 1.0  # Below 1 once the arm has shown that it lags less than its calibration says.
 
     @property
     def command_rad(self) -> Array:

@@ -44,11 +44,7 @@ class Loop:
 
     def use(self, solvers: Mapping[str, Solver]) -> None:
         """Only while no arm is engaged."""
-        arms = self.arms
-        self._controllers = {
-            name: ArmController(name, arms.rig, arms.speed_scales[name], solvers[name], arms.latch, arms.clock)
-            for name in arms.configs
-        }
+        self._controllers = {name: ArmController(name, self.arms, solvers[name]) for name in self.arms.configs}
 
     def run(self, source: Input, observers: Sequence[Observer] = ()) -> Iterator[Cycle]:
         """Cycles until the input ends. These `observers` see its cycles alone."""
@@ -73,14 +69,16 @@ class Loop:
         t_s, started_s = index / arms.rig.rate_hz, arms.clock()
         tick = Tick(index, t_s, started_s if arms.pacer else t_s, self.views(), self.read_keys(), self._task())
         requests = source.poll(tick)
+        events = key_events(tick.keys) + [self.events.get() for _ in range(self.events.qsize())]
         if requests is None:
+            for event in events:  # They are for the input that follows, a stop above all.
+                self.events.put(event)
             return None
         if not isinstance(requests, Mapping) or not requests.keys() <= tick.arms.keys():
             raise TypeError(
                 f"{type(source).__name__}.poll must return a Request for each of {list(tick.arms)} that it drives, "
                 f"by name, not {requests!r:.200}"
             )
-        events = key_events(tick.keys) + [self.events.get() for _ in range(self.events.qsize())]
         if Event.STOP in events:
             arms.stop(StopKind.REQUESTED, STOP_REQUESTED)
 

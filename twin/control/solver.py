@@ -10,7 +10,7 @@ from assets.rig import ArmConfig, Rig
 from assets.robot import Impedance
 from assets.servo import Servo
 from envs.safety.causes import Limit, LimitKind
-from twin.control.cycle import ArmView
+from twin.control.cycle import Ahead, ArmView
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class SolverSetup:
     servo: Servo | None = None  # How the joints trail their commands, if that is known.
     speed_scale: float = 1.0
     others: tuple[str, ...] = ()  # The other arms that are driven.
-    springs: Impedance | None = None  # The torque law behind the servo, on a simulated arm that has one.
+    springs: Impedance | None = None  # The torque law of a simulated arm that has one. `servo` includes its lag.
 
     @property
     def config(self) -> ArmConfig:
@@ -60,3 +60,7 @@ class Solver(ABC):
     @abstractmethod
     def solve(self, target_pose: Array, arms: Mapping[str, ArmView]) -> Solution:
         """The joint target for this cycle. `arms` holds every driven arm, each with valid feedback."""
+
+    def solve_ahead(self, target_pose: Array, ahead: Ahead, arms: Mapping[str, ArmView]) -> Solution:
+        """Called in place of `solve` where the future is known: `ahead(seconds)` gives the later targets."""
+        return self.solve(target_pose, arms)

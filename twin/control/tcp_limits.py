@@ -48,6 +48,12 @@ class TcpLimiter:
         }
         return self._pose, {Limit(kind): size_m for kind, size_m in sizes_m.items() if size_m > 0}
 
+    def confined(self, poses: Array) -> Array:
+        """Later targets, each inside the workspace."""
+        last_m = self._pose[:3].tolist()
+        points_m = [self._off_the_base(self._box(point_m, last_m), last_m) for point_m in poses[:, :3].tolist()]
+        return np.hstack([points_m, poses[:, 3:]])
+
     def _toward(self, inside_m: list[float], last_m: list[float]) -> list[float]:
         position_m, reach_m = inside_m, self._shift_m
         while math.dist(position_m, last_m) > self._shift_m * (1 + 1e-12):

@@ -69,16 +69,21 @@ class ToolMove(Move):
         start_s, start_pose = self._start = self._start or (t_s, arm.tcp_pose)
         length = gap(start_pose, self._goal_pose)
         needed_s = MINIMUM_JERK_PEAK * max(length.distance_m / self._speed_m_s, length.angle_rad / self._turn_rad_s)
-        share = (t_s - start_s) / (self._seconds or max(needed_s, SHORTEST_S))
-        if share < 1:
-            return Request(True, pose=interpolate(start_pose, self._goal_pose, minimum_jerk(np.array(share))))
+        seconds = self._seconds or max(needed_s, SHORTEST_S)
+
+        def ahead(later_s: Array) -> Array:
+            shares = np.minimum((t_s - start_s + later_s) / seconds, 1)
+            return interpolate(start_pose, self._goal_pose, minimum_jerk(shares))
+
+        if t_s - start_s < seconds:
+            return Request(True, pose=ahead(np.array(0.0)), ahead=ahead)
         error = gap(self._goal_pose, arm.tcp_pose)
         idle_s = self._progress.idle_s(t_s, in_tolerances(error), arm)
         if within_tolerance(error) and idle_s > SETTLED_S:
             return None
         if idle_s > PATIENCE_S:
             raise RunError(f"it ended {error} from its goal ({self._progress.cause})")
-        return Request(True, pose=self._goal_pose)
+        return Request(True, pose=self._goal_pose, ahead=ahead)
 
 
 class GripMove(Move):

@@ -8,7 +8,7 @@ import numpy as np
 
 from assets.base.schema import Array
 from envs.sim.world import ArmFault
-from twin.control.cycle import ArmView, Request, Tick
+from twin.control.cycle import Ahead, ArmView, Request, Tick
 from twin.control.solver import Solution, SolveError, Solver
 from twin.inputs.scenario import ScenarioInput
 from twin.scenario.loader import Scenario
@@ -22,8 +22,16 @@ class _FailingSolver(Solver):
     def reset(self, joints_rad: Array) -> None:
         self._solver.reset(joints_rad)
 
+    def bounds_rad(self, joints_rad: Array) -> Array | None:
+        return self._solver.bounds_rad(joints_rad)
+
     def solve(self, target_pose: Array, arms: Mapping[str, ArmView]) -> Solution:
-        solution = self._solver.solve(target_pose, arms)
+        return self._spoilt(self._solver.solve(target_pose, arms))
+
+    def solve_ahead(self, target_pose: Array, ahead: Ahead, arms: Mapping[str, ArmView]) -> Solution:
+        return self._spoilt(self._solver.solve_ahead(target_pose, ahead, arms))
+
+    def _spoilt(self, solution: Solution) -> Solution:
         if self._failing():
             raise SolveError("staged by the scenario")
         return solution
@@ -33,9 +41,9 @@ class StagedScenario(ScenarioInput):
     """It plays on after a stop, so that the trace shows what follows. `strike` sets a simulated arm's fault."""
 
     def __init__(
-        self, scenarios: Mapping[str, Scenario], dt_s: float, strike: Callable[[ArmFault | None], None]
+        self, scenarios: Mapping[str, Scenario], dt_s: float, strike: Callable[[ArmFault | None], None], preview: bool
     ) -> None:
-        super().__init__(scenarios)
+        super().__init__(scenarios, preview)
         self._cues, self._dt_s, self._strike = next(iter(scenarios.values())).cues, dt_s, strike
         self._index = 0
         self._stage_arm_fault(0)
@@ -65,6 +73,7 @@ class StagedScenario(ScenarioInput):
             request.engaged = not active.keys() & {"grip_release", "engage"}
             if "stale_input" in active:
                 request.pose = self.requests(max(active["stale_input"] - 1, 0))[name].pose
+                request.ahead = None
                 request.age_s = (tick.index - active["stale_input"] + 1) * self._dt_s
             if "bad_quaternion" in active and request.pose is not None:
                 request.pose = np.append(request.pose[:3], np.zeros(4))

@@ -8,13 +8,14 @@ from assets.base.user_code import build
 from envs.arms import Arms
 from twin.control.solver import Solver, SolverSetup
 from twin.solvers.iterative import IterativeSolver
+from twin.solvers.position_first import PositionFirst
 from twin.solvers.predictive.solver import PredictiveSolver
 from twin.solvers.single_step import SingleStepSolver
 
 SOLVERS: dict[str, Callable[[SolverSetup], Solver]] = {
     "predictive": PredictiveSolver,
-    "iterative": IterativeSolver,
-    "single-step": SingleStepSolver,
+    "iterative": lambda setup: PositionFirst(IterativeSolver(setup), setup),
+    "single-step": lambda setup: PositionFirst(SingleStepSolver(setup), setup),
 }
 SolverChoice = str | Solver | Callable[..., Solver]
 
@@ -25,7 +26,7 @@ def make_solver(choice: SolverChoice | None, arms: Arms, name: str) -> Solver:
     setup = SolverSetup(
         rig=arms.rig,
         arm=name,
-        servo=arms.servos[name],
+        servo=arms.trailing(name),
         speed_scale=arms.speed_scales[name],
         others=tuple(other for other in arms.configs if other != name),
         springs=None if arms.hardware else arms.configs[name].robot.impedance,

@@ -20,12 +20,12 @@ from tests.vendor import LINKS, link_meshes
 
 DOWN = np.radians([0, 25, 0, 80, 0, 75, 0])
 SPOKE = np.radians([0, 90, 0, 0, 0, 0, 0])
-FREE = soak.UNBOUNDED | {"speed_m_s": 100, "turn_deg_s": 10_000}
+FREE = soak.UNBOUNDED | {"speed_m_s": 10, "turn_deg_s": 10_000}
 
 
 def rig_with(*boxes, workspace=FREE, **collisions):
     listed = [{"name": "plate", "pose": [*centre, 0, 0, 0, 1], "size_m": size} for centre, size in boxes]
-    arms = {name: {"workspace": workspace} for name in ("left", "right")}
+    arms = {name: {"workspace": workspace, "limits": {"max_lead_deg": 1000}} for name in ("left", "right")}
     return load_rig("default", {"collisions": {"boxes": listed, **collisions}, "arms": arms})
 
 

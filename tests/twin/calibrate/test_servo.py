@@ -92,6 +92,7 @@ def test_the_advice_shows_what_higher_settings_gain_and_cost(capsys):
     assert (scale.tolist(), lead_deg.tolist()) == ([0.25, 0.5, 0.5], [10, 10, 20])
     assert (run_on_deg > 5).all() and (top_deg_s <= 180 * scale).all()
     assert rms_mm[2] < rms_mm[0] and top_deg_s[2] > top_deg_s[0] and run_on_mm[2] > run_on_mm[0]
+    assert (run_on_deg <= lead_deg + 0.5).all()
     assert "your settings" in rows[0] and "does NOT halt" in verdict
 
 

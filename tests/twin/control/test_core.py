@@ -107,7 +107,7 @@ def test_one_placo_solve_per_cycle(method):
     arms = Arms()
     arms.reset()
     solver = make_solver(method, arms, "right")
-    owner, key = (solver._problem, "placo") if method == "predictive" else (solver.model, "solver")
+    owner, key = (solver._plans[1.0, False][1], "placo") if method == "predictive" else (solver.solver.model, "solver")
     setattr(owner, key, counter := Counting(getattr(owner, key)))
     spin(make_loop(arms, solver), 20)
     assert counter.calls == 20

@@ -58,7 +58,8 @@ def peak(commands, order):
 
 @pytest.mark.parametrize("base", ["default", "fr3"])
 def test_it_waits_then_approaches_on_an_s_curve_at_a_fifth_of_full_speed(base):
-    bench = Bench(rig_with(base, **SKEWED))
+    # The FR3's last joint lags by more than the usual lead limit at this speed.
+    bench = Bench(load_rig(base, {"arms": {"right": {"gello": SKEWED, "limits": {"max_lead_deg": 30}}}}))
     goal_rad, bench.joints_rad, bench.opening = bench.start_rad + AWAY_RAD, None, 0.25
     assert not len(bench.run(0.5))
     bench.joints_rad = goal_rad

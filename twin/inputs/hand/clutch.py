@@ -67,7 +67,8 @@ class Clutch:
         self._armed = self._gripping = False
         self._filter = None
 
-    def request(self, now_s: float, arm: ArmView) -> Request:
+    def request(self, now_s: float, arm: ArmView, due_s: float | None = None) -> Request:
+        """`due_s` is when the cycle should have begun, if that differs."""
         self._check_age(now_s)
         if self._gripping and arm.state in (State.WAITING, State.STOPPED):
             # A grip that the arm could not obey must not take effect later.
@@ -81,7 +82,7 @@ class Clutch:
             self._latch, self._trigger_live = (self._filter.settle(), arm.tcp_pose), False
             self._turn_rad = np.zeros(3)
         hand_start, tool_start = self._latch
-        step = difference(hand_start, self._filter.at(now_s))
+        step = difference(hand_start, self._filter.at(now_s if due_s is None else due_s))
         # Past half a turn the shortest rotation changes sides, which a scaled turn would show as a jump.
         if math.dist(step[3:], self._turn_rad) > math.pi and (angle_rad := math.hypot(*step[3:])):
             step[3:] *= 1 - math.tau / angle_rad

@@ -10,7 +10,7 @@ from twin.control.cycle import Input, Request, Tick
 from twin.control.events import Event
 from twin.inputs.hand.buttons import Buttons
 from twin.inputs.hand.clutch import Clutch
-from twin.inputs.hand.tracking import DeviceClock, JumpDetector, valid_pose
+from twin.inputs.hand.tracking import MAX_JITTER_S, DeviceClock, JumpDetector, valid_pose
 from twin.inputs.setup import InputSetup
 
 # A head moves smoothly, so it shows a recentring that is too small to show in a hand.
@@ -29,6 +29,7 @@ class Hands:
         self._events, self._timeout_s = events, timeout_s
         self._clutches = {name: Clutch(arm, timeout_s, repeats_are_stale) for name, arm in arms.items()}
         self._clock = DeviceClock()
+        self._cycles = DeviceClock()
         self._head = JumpDetector(HEAD_JUMP_M, HEAD_JUMP_DEG)
         self.buttons = Buttons(timeout_s, repeats_are_stale)
 
@@ -58,7 +59,9 @@ class Hands:
             clutch.forget_gripper()
 
     def requests(self, tick: Tick) -> dict[str, Request]:
-        return {name: clutch.request(tick.now_s, tick.arms[name]) for name, clutch in self._clutches.items()}
+        # The solver takes its targets as evenly spaced, so a cycle that wakes late must not read further ahead.
+        due_s = max(self._cycles.local(tick.t_s, tick.now_s), tick.now_s - MAX_JITTER_S)
+        return {name: clutch.request(tick.now_s, tick.arms[name], due_s) for name, clutch in self._clutches.items()}
 
     def _lose(self, reason: str) -> None:
         for clutch in self._clutches.values():

@@ -12,6 +12,7 @@ from twin.inputs.hand.filter import SLOWEST_PERIOD_S, sizes
 # How far a real hand strays from its course, per squared second between samples.
 STRAY_M_S2, STRAY_DEG_S2 = 10.0, 4000.0
 CLOCK_MEMORY_S = 0.5
+SLEW_S, MAX_JITTER_S = 0.3, 0.02
 
 
 def valid_pose(values: Sequence[float]) -> Array | None:
@@ -28,6 +29,7 @@ class DeviceClock:
     def __init__(self) -> None:
         self._offset_s = math.inf
         self._device_s = math.inf
+        self._slewed_s = math.inf
 
     def local(self, device_s: float, arrived_s: float) -> float:
         offset_s, dt_s = arrived_s - device_s, device_s - self._device_s
@@ -37,7 +39,11 @@ class DeviceClock:
             # Clocks drift and networks slow down, so the estimate also has to rise.
             self._offset_s += min(dt_s / CLOCK_MEMORY_S, 0.2) * (offset_s - self._offset_s)
         self._device_s = device_s
-        return device_s + self._offset_s
+        # Each step of the offset would look like a change of the hand's speed.
+        miss_s = self._offset_s - self._slewed_s
+        jumped = dt_s < 0 or abs(miss_s) > MAX_JITTER_S
+        self._slewed_s = self._offset_s if jumped else self._slewed_s + min(dt_s / SLEW_S, 1) * miss_s
+        return device_s + self._slewed_s
 
 
 class JumpDetector:

@@ -10,6 +10,7 @@ from assets.rig import ArmConfig
 from assets.settings.policy import PolicySettings, default_close_m
 from envs.model.joint_limits import joint_limits
 from envs.safety.limits import JointLimiter
+from twin.control.cycle import Ahead
 
 CLEARLY_FURTHER_M = 0.01
 FADE_S = 0.2  # From one chunk's speed to the next one's.
@@ -31,6 +32,9 @@ class Follower(Protocol):
 
     def target(self, now_s: float) -> Array:
         """Called once per cycle."""
+
+    def ahead(self, now_s: float) -> Ahead | None:
+        """The later joints, if rows say where the arm should be, and not what it should be sent."""
 
 
 class Aligned:
@@ -69,6 +73,11 @@ class Aligned:
         row: Array = _sample(np.array([now_s]), self._times_s, self._rows)[0]
         return row
 
+    def ahead(self, now_s: float) -> Ahead | None:
+        if not self._look_ahead_s:
+            return None
+        return lambda later_s: _sample(now_s + later_s, self._times_s, self._rows[:, :-1])
+
 
 class Chase:
     """Heads for one row of the newest chunk, at a fraction of the arm's speed and acceleration."""
@@ -87,6 +96,9 @@ class Chase:
 
     def target(self, now_s: float) -> Array:
         return np.append(self._limiter.step(self._goal[:-1]), self._goal[-1])
+
+    def ahead(self, now_s: float) -> None:
+        """It keeps no times."""
 
 
 class GripperSwitch:

@@ -53,8 +53,8 @@ class PolicyInput(Input):
         self._ended = stopped or bool(tick.task and tick.task.success)
         requests = dict.fromkeys(tick.arms, Request(False))
         for name, (follower, gripper) in self._followers.items():
-            row = follower.target(tick.now_s)
-            requests[name] = Request(True, joints_rad=row[:-1], gripper=gripper.opening(row[-1]))
+            row, ahead = follower.target(tick.now_s), follower.ahead(tick.now_s)
+            requests[name] = Request(True, joints_rad=row[:-1], gripper=gripper.opening(row[-1]), ahead=ahead)
         return requests
 
     def _exchange(self, tick: Tick) -> None:

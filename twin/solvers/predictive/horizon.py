@@ -7,58 +7,20 @@ import numpy as np
 from assets.base.schema import Array
 from assets.servo import Servo
 from envs.model.servo_model import ServoModel
+from twin.solvers.predictive.tuning import Tuning
 
-BLOCKS, NODES = 4, 5
-
-
-class Tuning(NamedTuple):
-    length_s: float
-    first_block_s: float  # After the block of one cycle that is sent.
-    first_node_s: float
-    discount_s: float  # The time over which an error's weight falls by e.
-    effort: float  # Weight of joint acceleration, m per rad/s².
-    damping: float  # Weight of joint speed, m per rad/s.
-    weak_damping: float  # The same, along directions that barely move the TCP.
-    posture_gain: float  # rad²/s
-    persistence_s: float  # How long the target is expected to keep its velocity.
-    lead_m: float  # How far past the latest target the forecast may reach.
-    lead_growth: float  # The power of speed by which that grows above the usual speed.
+KNOTS, NODES = 4, 4
+TUNED_RATE_HZ = 90.0
+# The guard counts a command as further ahead while it is fast, and while it is faster than the joint.
+LEAD_PER_SPEED_S, LEAD_PER_SPEED_GAP_S = 0.036, 0.08
 
 
-# A servo that lags needs a longer, calmer plan. Between and beyond these two the settings are interpolated.
-_PROMPT = Tuning(
-    length_s=0.55,
-    first_block_s=0.044,
-    first_node_s=0.011,
-    discount_s=0.8,
-    effort=1e-5,
-    damping=1e-3,
-    weak_damping=0.003,
-    posture_gain=2.3,
-    persistence_s=0.13,
-    lead_m=0.0105,
-    lead_growth=2.5,
-)
-_SLUGGISH = Tuning(
-    length_s=1.33,
-    first_block_s=0.07,
-    first_node_s=0.05,
-    discount_s=1.45,
-    effort=6e-5,
-    damping=5e-3,
-    weak_damping=0.008,
-    posture_gain=0.85,
-    persistence_s=0.25,
-    lead_m=0.014,
-    lead_growth=0.5,
-)
-_PROMPT_S, _SLUGGISH_S = 0.05, 0.53
+class Prediction(NamedTuple):
+    """What a plan leads to. Each has one column per joint."""
 
-
-def tuning_for(servo: Servo) -> Tuning:
-    trail_s = float(np.mean(servo.delay_s) + np.mean(servo.lag_s))
-    share = np.log(np.clip(trail_s, _PROMPT_S, 2 * _SLUGGISH_S) / _PROMPT_S) / np.log(_SLUGGISH_S / _PROMPT_S)
-    return Tuning(*(np.array(_PROMPT) ** (1 - share) * np.array(_SLUGGISH) ** share).tolist())
+    joints_rad: Array  # At the nodes.
+    velocities_rad_s: Array  # Commanded, at the checks.
+    leads_rad: Array  # From joint to command, at the checks.
 
 
 def _spread(first: float, last: float, count: int, start: int) -> Array:
@@ -68,49 +30,60 @@ def _spread(first: float, last: float, count: int, start: int) -> Array:
 
 
 class Horizon:
-    """Accelerations are held over blocks of growing length, and the TCP error is weighed at a few nodes.
+    """A plan holds the accelerations at a few knots, and they change linearly in between.
 
-    The state is the servo model's rows and then the commanded velocity, one column per joint. A plan holds each
-    block's acceleration times its weight, so that its effort is its plain length, which a QP gets for nothing.
+    The TCP's error is weighed at a few nodes, and limits are checked at more moments. The state is the servo model's
+    rows and then the commanded velocity. Arrays named `by_plan` have the axes moment x knot x joint.
     """
 
-    def __init__(self, servo: Servo, dt_s: float, joint_count: int) -> None:
-        self.tuning = tuning = tuning_for(servo)
-        length = tuning.length_s / dt_s
-        ends = np.array([1, *_spread(tuning.first_block_s / dt_s, length, BLOCKS - 1, 2)], int)
-        nodes = _spread(tuning.first_node_s / dt_s, length, NODES, 1).astype(int)
+    def __init__(self, servo: Servo, tuning: Tuning, dt_s: float, joint_count: int) -> None:
+        self.tuning = tuning
+        knots = np.array([1, *_spread(tuning.second_knot_s / dt_s, tuning.last_knot_s / dt_s, KNOTS - 1, 2)], int)
+        nodes = _spread(tuning.first_node_s / dt_s, tuning.last_node_s / dt_s, NODES, 1).astype(int)
+        # Between the knots too, or the plan would dip through where nothing looks.
+        checks = np.unique([*knots, *np.sqrt(knots[1:] * knots[:-1]).round().astype(int)])
         # No command changes anything before the delay is over.
         delay = round(min(servo.delay_s) / dt_s - 0.01)
-
-        self.block_weights: Array = np.sqrt(np.diff(ends, prepend=0) * np.exp(-ends * dt_s / tuning.discount_s))
-
-        # Run the servo model on one unit input per column: each state row, then each block's acceleration.
-        rows = len(ServoModel(servo, dt_s, np.zeros(joint_count)).state)
-        units = np.eye(rows + 1 + BLOCKS).repeat(joint_count, axis=1)
-        per_column = {key: tuple(np.resize(values, units.shape[1])) for key, values in servo}
-        model = ServoModel(Servo(**per_column), dt_s, units[0])
-        model.state[:] = units[:rows]
-        command, velocity, history = units[1], units[rows], []
-        for cycle in range(1, delay + ends[-1] + 1):
-            block = min(int(ends.searchsorted(cycle)), BLOCKS - 1)
-            velocity = velocity + units[rows + 1 + block] / self.block_weights[block] * dt_s
-            command = command + velocity * dt_s
-            history.append((model.step(command), command, velocity))
-        joints, commands, velocities = np.array(history).swapaxes(0, 1).reshape(3, len(history), -1, joint_count)
+        joints, commands, velocities = _responses(servo, dt_s, joint_count, knots, max(delay + nodes[-1], knots[-1]))
+        speed_gaps = velocities[1:] - np.diff(joints, axis=0) / dt_s
+        leads = commands[1:] - joints[1:] + LEAD_PER_SPEED_S * velocities[1:] + LEAD_PER_SPEED_GAP_S * speed_gaps
 
         self.node_s: Array = (delay + nodes - 1) * dt_s  # From the latest target to each node's.
-        self._joints_by_unit = joints[delay + nodes - 1].mT.copy()  # node x joint x unit input
-        self.joints_by_plan: Array = joints[delay + nodes - 1, -BLOCKS:]  # node x block x joint
-        self.velocity_by_plan: Array = velocities[ends - 1, -BLOCKS:, 0]  # block end x block
-        # Obstacles are checked at the nodes and between them, or the plan would dip through where nothing looks.
-        checks = np.unique([1, *nodes, *np.sqrt(nodes[1:] * nodes[:-1]).round().astype(int)])
         self.check_s: Array = checks * dt_s
-        self.checked_commands: Array = commands[checks - 1, -BLOCKS:, :1]  # By plan: check x block x 1
-        self.checked_velocities: Array = velocities[checks - 1, -BLOCKS:, :1]
-        spans = np.diff([0, *(nodes[1:] + nodes[:-1]) / 2, nodes[-1]])
-        self.node_weights: Array = np.sqrt(spans * np.exp(-nodes * dt_s / tuning.discount_s))
+        self.joints_by_plan: Array = joints[delay + nodes, -KNOTS:]
+        self.commands_by_plan: Array = commands[checks, -KNOTS:]
+        self.velocities_by_plan: Array = velocities[checks, -KNOTS:]
+        self.leads_by_plan: Array = leads[checks - 1, -KNOTS:]
+        self._outputs = np.concatenate([joints[delay + nodes], velocities[checks], leads[checks - 1]]).mT.copy()
 
-    def joints_rad(self, servo_state: Array, velocity_rad_s: Array, plan: Array) -> Array:
-        """At each node."""
-        joints_rad: Array = np.vecdot(self._joints_by_unit, np.concatenate([servo_state, [velocity_rad_s], plan]).T)
-        return joints_rad
+        # Each weight stands for all cycles near its moment, in cycles of the rate that the tuning is for.
+        cycle = dt_s * TUNED_RATE_HZ
+        node_spans = cycle * np.diff([0, *(nodes[1:] + nodes[:-1]) / 2, nodes[-1]])
+        knot_spans = cycle * np.diff(knots, prepend=0)
+        self.node_weights: Array = np.sqrt(node_spans * np.exp(-nodes * dt_s / tuning.discount_s))
+        # The weighted velocities of all cycles, folded into one row per knot with the same sum of squares.
+        weights = np.sqrt(cycle * np.exp(-np.arange(1, knots[-1] + 1) * dt_s / tuning.discount_s))
+        folding, self.speeds_by_plan = np.linalg.qr(weights[:, None] * velocities[1 : knots[-1] + 1, -KNOTS:, 0])
+        self.speeds_by_velocity: Array = weights @ folding
+        self.jerk_weights: Array = tuning.jerk * np.sqrt(
+            np.exp(-(knots - 1) * dt_s / tuning.jerk_discount_s) / knot_spans
+        )
+
+    def predict(self, servo_state: Array, velocity_rad_s: Array, plan: Array) -> Prediction:
+        values = np.vecdot(self._outputs, np.concatenate((servo_state, velocity_rad_s[None], plan)).T)
+        leads_from = NODES + len(self.check_s)
+        return Prediction(values[:NODES], values[NODES:leads_from], values[leads_from:])
+
+
+def _responses(servo: Servo, dt_s: float, joint_count: int, knots: Array, cycles: int) -> Array:
+    """Joints, commands and their velocities, for one unit of each state row and each knot: cycle x unit x joint."""
+    rows = len(ServoModel(servo, dt_s, np.zeros(joint_count)).state)
+    units = np.eye(rows + 1 + KNOTS).repeat(joint_count, axis=1)
+    per_column = {key: tuple(np.resize(values, units.shape[1])) for key, values in servo}
+    model = ServoModel(Servo.model_construct(None, **per_column), dt_s, units[0])
+    model.state[:] = units[:rows]
+    shares = np.column_stack([np.interp(np.arange(1, cycles + 1), knots, knot) for knot in np.eye(KNOTS)])
+    velocities = units[rows] + dt_s * np.vstack([0 * units[0], shares @ units[-KNOTS:]]).cumsum(axis=0)
+    commands = units[1] + dt_s * (velocities.cumsum(axis=0) - velocities[0])
+    joints = np.array([units[0], *map(model.step, commands[1:])])
+    return np.array([joints, commands, velocities]).reshape(3, cycles + 1, -1, joint_count)

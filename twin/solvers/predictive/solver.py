@@ -5,134 +5,181 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from assets.base.poses import plain_difference
 from assets.base.schema import Array
 from assets.servo import SERVO_PRESETS
 from envs.model.kinematics import Kinematics
 from envs.model.servo_model import ServoModel
 from envs.safety.causes import Limit, LimitKind
-from envs.safety.limits import SIDES
-from twin.control.cycle import ArmView
+from envs.safety.limits import Window
+from twin.control.cycle import Ahead, ArmView
 from twin.control.solver import Solution, Solver, SolverSetup
-from twin.solvers.predictive.avoidance import Avoidance, touched
+from twin.solvers.predictive import avoidance, pace
 from twin.solvers.predictive.blocking import Blocking
 from twin.solvers.predictive.drift import Drift
-from twin.solvers.predictive.elbow import Elbow
 from twin.solvers.predictive.forecast import Forecast
-from twin.solvers.predictive.horizon import BLOCKS, Horizon
-from twin.solvers.predictive.posture import posture_descent
-from twin.solvers.predictive.problem import POSE_WEIGHTS, Problem, Rows
-from twin.solvers.predictive.swing import SwingDamper, behind_springs
+from twin.solvers.predictive.horizon import KNOTS, Horizon, Prediction
+from twin.solvers.predictive.posture import Posture
+from twin.solvers.predictive.problem import POSE_WEIGHTS, Problem
+from twin.solvers.predictive.relief import Relief
+from twin.solvers.predictive.swing import SwingDamper
+from twin.solvers.predictive.tuning import tuning_for
 
 WEAK_M_RAD = 0.03  # Joint directions that move the TCP less than this are spare or singular.
 ERROR_DAMPING = 0.006  # More damping there under a large error, where the linear model is poor.
 MAX_ERROR_M = 0.2
 REACH_ERROR_M = 0.005  # A smaller error is not blamed on the arm's reach.
 PLAN_TRUST = 0.7  # How far along the last plan the kinematics are linearised.
+GUESS_GAIN = 0.3  # Per cycle. A guess that followed each plan at once could flip between two.
+PRESSURE_RISE, PRESSURE_FALL, NO_PRESSURE = 0.3, 0.03, 0.01  # Per cycle, of how firmly a hard limit holds the plan.
+PRESSED_DAMPING = 0.15  # And more again while a hard limit holds the plan.
 POSTURE_SPEED_RAD_S = 0.5
-ELBOW_NUDGE_RAD = 0.01  # It matters only when the arm is straight, where the posture's cost is level both ways.
-ACTIVE_SPEED_M_S = 0.1  # Posture motion is in proportion to the target's speed, up to this.
-SLOW_WORK_S = 0.07  # The interval of posture and drift updates.
-NEAR_NODE = 1  # The node whose pose and error stand for the present.
+ACTIVE_SPEED_M_S = 0.1  # Posture motion is in proportion to the speed of target or tool, up to this.
+SLOW_WORK_S = 0.07  # The interval at which weights, posture and drift are updated.
+PEAK_KEPT = 0.9  # Of the target's recent speed, in each such interval.
+NEAR_NODE = 0  # The node whose pose and error stand for the present.
 
 
 class PredictiveSolver(Solver):
     max_steps = 1
 
     def __init__(self, setup: SolverSetup) -> None:
-        config, dt_s = setup.config, setup.rig.dt_s
-        self._arm, self._dt_s, self._kinematics = setup.arm, dt_s, Kinematics(config)
-        servo = setup.servo or SERVO_PRESETS["ideal"]
-        servo = behind_springs(servo, setup.springs) if setup.springs else servo
-        self._damper = SwingDamper(self._kinematics, setup.springs, dt_s) if setup.springs else None
-        self._servo = ServoModel(servo, dt_s, config.start_rad)
-        self._horizon = Horizon(servo, dt_s, len(config.robot.joints))
-        self._forecast = Forecast(self._horizon.node_s, self._horizon.tuning, dt_s)
-        self._avoidance = Avoidance(setup, self._horizon, self._kinematics)
-        self._elbow = None if config.robot.elbow is None else Elbow(config, config.robot.elbow, dt_s)
-        self._problem = Problem(self._horizon, len(config.robot.joints), dt_s)
-        self._slow_cycles = math.ceil(SLOW_WORK_S / dt_s)
+        self._arm, self._dt_s, self._kinematics = setup.arm, setup.rig.dt_s, Kinematics(setup.config)
+        self._calibration, self._identity = setup.servo or SERVO_PRESETS["ideal"], np.eye(len(setup.config.start_deg))
+        self._damper = SwingDamper(self._kinematics, setup.springs, self._dt_s) if setup.springs else None
+        self._avoidance, self._pace = avoidance.Avoidance(setup, self._kinematics), pace.Pace(setup)
+        self._slow_cycles = math.ceil(SLOW_WORK_S / self._dt_s)
+        self._plans: dict[tuple[float, bool], tuple[Horizon, Problem]] = {}
+        for previewing in (False, True):
+            self._choose_plan(1.0, previewing)  # Now, so that no cycle waits for it.
+
+    def _choose_plan(self, servo_scale: float, previewing: bool) -> None:
+        self._chosen, self._cycle = (servo_scale, previewing), 0
+        if self._chosen not in self._plans:
+            servo = self._calibration.scaled(servo_scale)
+            horizon = Horizon(servo, tuning_for(servo, previewing), self._dt_s, len(self._identity))
+            self._plans[self._chosen] = horizon, Problem(horizon, len(self._identity), self._dt_s)
+        self._horizon, self._problem = self._plans[self._chosen]
+        self._guess: Array = np.zeros((KNOTS, len(self._identity)))
+        self._relief, self._residual_m = Relief(), 0.0
 
     def reset(self, joints_rad: Array) -> None:
-        self._plan: Array = np.zeros((BLOCKS, len(joints_rad)))
-        self._guess: Array = self._plan
-        self._tracking: Rows | None = None
-        self._cycle, self._obstructed = 0, False
+        self._choose_plan(1.0, previewing=False)
+        self._servo = ServoModel(self._calibration, self._dt_s, joints_rad)
+        self._forecast = Forecast(self._kinematics.tcp_pose(joints_rad), self._dt_s)
         self._blocking, self._drift = Blocking(SLOW_WORK_S), Drift(joints_rad)
-        self._servo.reset(joints_rad)
-        self._forecast.reset(self._kinematics.tcp_pose(joints_rad))
+        self._posture: Posture | None = None
+        self._last_rad_s: Array | None = None
+        self._peak_m_s, self._pressure, self._blocks = 0.0, 0.0, list[Limit]()
+        self._avoidance.reset(joints_rad)
         if self._damper:
             self._damper.reset()
-        if self._elbow:
-            self._elbow.reset(joints_rad)
 
     def solve(self, target_pose: Array, arms: Mapping[str, ArmView]) -> Solution:
+        self._prepare(target_pose, arms[self._arm], previewing=False)
+        return self._step(target_pose, self._forecast.ahead(self._horizon), arms)
+
+    def solve_ahead(self, target_pose: Array, ahead: Ahead, arms: Mapping[str, ArmView]) -> Solution:
+        self._prepare(target_pose, arms[self._arm], previewing=True)
+        target = target_pose.tolist()
+        later = np.array([plain_difference(target, pose) for pose in ahead(self._horizon.node_s).tolist()])
+        return self._step(target_pose, later, arms)
+
+    def _prepare(self, target_pose: Array, arm: ArmView, previewing: bool) -> None:
+        if (arm.servo_scale, previewing) != self._chosen:
+            if arm.servo_scale != self._chosen[0]:
+                self._servo = self._servo.continued_as(self._calibration.scaled(arm.servo_scale), arm.measured_rad)
+            self._choose_plan(arm.servo_scale, previewing)
+        self._forecast.add(target_pose, self._horizon.tuning.smoothing_s)
+
+    def _step(self, target_pose: Array, later: Array, arms: Mapping[str, ArmView]) -> Solution:
+        """`later` holds the shift and turn from this target to that of each node."""
         arm, problem, damper = arms[self._arm], self._problem, self._damper
-        window = self._elbow.narrowed(arm.window) if self._elbow else arm.window
+        window = arm.window
 
         # The plan is of the commands without the damper's offset.
         command_rad, velocity_rad_s = window.position_rad, window.velocity_rad_s
         if damper:
             command_rad, velocity_rad_s = command_rad - damper.offset_rad, velocity_rad_s - damper.offset_rad_s
+        last_rad_s, self._last_rad_s = velocity_rad_s if self._last_rad_s is None else self._last_rad_s, velocity_rad_s
         modelled_rad = self._servo.step(command_rad)
-        nodes_rad = self._horizon.joints_rad(self._servo.state, velocity_rad_s, self._guess) + self._drift.offset_rad
-        jacobians, errors = self._kinematics.linearise(nodes_rad, target_pose)
+        guessed = self._horizon.predict(self._servo.state, velocity_rad_s, self._guess)
+        jacobians, errors = self._linearised(guessed.joints_rad + self._drift.offset_rad, target_pose, window)
+        errors += later
         error_m = math.hypot(*(errors[NEAR_NODE] * POSE_WEIGHTS).tolist())
-        if error_m > MAX_ERROR_M:
-            errors -= errors[NEAR_NODE] * (1 - MAX_ERROR_M / error_m)
-        errors += self._forecast.update(target_pose)
-        activity = min(self._forecast.speed_m_s / ACTIVE_SPEED_M_S, 1.0)
+        if self._relief.given_up is not None:
+            errors -= self._relief.given_up
+        pull_m = error_m if self._relief.given_up is None else math.hypot(*(errors[NEAR_NODE] * POSE_WEIGHTS).tolist())
+        if pull_m > MAX_ERROR_M:
+            errors -= errors[NEAR_NODE] * (1 - MAX_ERROR_M / pull_m)
         if self._cycle % self._slow_cycles == 0:
-            self._update_slowly(arm, nodes_rad[NEAR_NODE], jacobians[NEAR_NODE], min(error_m, MAX_ERROR_M))
+            self._update_slowly(arm, guessed, jacobians[NEAR_NODE], error_m, min(pull_m, MAX_ERROR_M))
         self._cycle += 1
 
         # The plan gets the acceleration that the damper leaves.
-        from_rad_s = window.velocity_rad_s
+        from_rad_s, activity = window.velocity_rad_s, self._activity
         if damper:
             from_rad_s = from_rad_s + damper.step(modelled_rad, arm.measured_rad, error_m, window.limits)
-        near = self._avoidance.near(arms)
-        clearance = self._avoidance.rows(near, window, activity) if near else None
-        self._tracking = problem.set_tracking(jacobians, errors, self._guess)
-        problem.set_damped_velocity(window.velocity_rad_s - activity * self._posture_rad_s)
-        problem.set_rates(SIDES * from_rad_s, window.box_rad_s, window.cap_rad_s, window.limits.acceleration_rad_s2)
-        problem.set_clearance(clearance)
-        self._plan = problem.solve()
+        near = self._avoidance.near(arms, guessed.joints_rad, self._pressure)
+        clearance = avoidance.rows(near, self._horizon, window, activity) if near else None
+        paced = self._pace.rows(self._horizon, guessed, self._guess, jacobians[NEAR_NODE], window)
+        problem.set_tracking(jacobians, errors, self._guess)
+        problem.set_jerk((velocity_rad_s - last_rad_s) / self._dt_s)
+        problem.set_damping(velocity_rad_s - activity * self._posture_rad_s)
+        problem.set_rates(from_rad_s, window)
+        problem.set_bounds([rows for rows in (clearance, paced and paced[0]) if rows])
+        plan = problem.solve()
 
-        # A blocked plan keeps changing its mind about how to get round, and is no guide.
-        self._guess = self._plan * (0.0 if self._blocking.blocked else PLAN_TRUST)
-        wanted_rad_s = from_rad_s + self._plan[0] * self._horizon.velocity_by_plan.item(0, 0)
-        limits = arm.window.bound_by(wanted_rad_s)
-        if clearance:
-            obstructed, touching = touched(near, clearance, self._plan)
-            self._obstructed, limits = self._obstructed or obstructed, limits + touching
-        stretched = self._elbow is not None and self._elbow.is_held(window)
-        if error_m > REACH_ERROR_M and (stretched or (self._blocking.blocked and not limits)):
-            limits.append(Limit(LimitKind.REACH))
-        return Solution(window.position_rad + window.clip(wanted_rad_s) * self._dt_s, tuple(limits))
+        wanted_rad_s = from_rad_s + plan[0] * self._dt_s
+        delays = window.bound_by(wanted_rad_s) + (pace.touched(*paced, plan) if paced else [])
+        pressed, blocks = avoidance.touched(near, clearance, plan) if clearance else (False, [])
+        if self._blocking.blocked and not blocks and (pressed or not delays):
+            # An arm that has come to rest no longer presses on what holds it. With nothing near, that is its reach.
+            blocks = self._blocks or [Limit(LimitKind.REACH)] * (error_m > REACH_ERROR_M and not pressed)
+            pressed = True
+        self._blocks = blocks if blocks or not pressed else self._blocks
+        self._learn(plan, pressed)
+        return Solution(window.position_rad + window.clip(wanted_rad_s) * self._dt_s, (*blocks, *delays))
 
-    def _update_slowly(self, arm: ArmView, joints_rad: Array, jacobian: Array, error_m: float) -> None:
+    def _linearised(self, nodes_rad: Array, target_pose: Array, window: Window) -> tuple[Array, Array]:
+        """The Jacobians and errors of the nodes."""
+        if self._pressure < NO_PRESSURE:
+            return self._kinematics.linearise(nodes_rad, target_pose)
+        # An obstacle's rows are straight. A plan that saw the arm's curves would find ways round that do not exist.
+        back_rad = self._pressure * (window.resting_rad() + self._drift.offset_rad - nodes_rad)
+        jacobians, errors = self._kinematics.linearise(nodes_rad + back_rad, target_pose)
+        return jacobians, errors + np.vecdot(jacobians, back_rad[:, None])
+
+    def _learn(self, plan: Array, pressed: bool) -> None:
+        """What the next cycle takes from this one. `pressed` is whether a hard limit held the plan."""
+        self._guess = self._guess + GUESS_GAIN * (PLAN_TRUST * plan - self._guess)
+        self._pressure += (PRESSURE_RISE * (1 - self._pressure)) if pressed else -PRESSURE_FALL * self._pressure
+        if pressed or self._cycle % self._slow_cycles == 0:
+            lasting = self._relief.restored(self._problem.errors_left(plan))
+            self._residual_m = math.hypot(*(lasting[-1] * POSE_WEIGHTS).tolist())
+        if pressed:
+            self._relief.update(lasting)
+        else:
+            self._relief.fade()
+
+    def _update_slowly(self, arm: ArmView, guessed: Prediction, jacobian: Array, error_m: float, pull_m: float) -> None:
         """What depends on the pose alone changes little from one cycle to the next."""
-        tuning, weighted, identity = self._horizon.tuning, jacobian * POSE_WEIGHTS[:, None], np.eye(len(joints_rad))
+        tuning, weighted, speed_m_s = self._horizon.tuning, jacobian * POSE_WEIGHTS[:, None], self._forecast.speed_m_s
         # A soft projector onto the spare direction, and onto any that a singularity is taking away.
-        spare = WEAK_M_RAD**2 * np.linalg.inv(weighted.T @ weighted + WEAK_M_RAD**2 * identity)
-        everywhere = tuning.damping + self._blocking.damping(
-            error_m, self._residual_m(error_m), self._forecast.speed_m_s
-        )
-        weakly = tuning.weak_damping + ERROR_DAMPING * math.sqrt(error_m)
-        self._problem.set_damping(weakly * spare + everywhere * identity)
+        spare = WEAK_M_RAD**2 * np.linalg.inv(weighted.T @ weighted + WEAK_M_RAD**2 * self._identity)
+        weakly = tuning.weak_damping + (ERROR_DAMPING + PRESSED_DAMPING * self._pressure) * math.sqrt(pull_m)
+        everywhere = tuning.damping + self._blocking.damping(error_m, self._residual_m, pull_m, speed_m_s)
+        self._peak_m_s = max(speed_m_s, PEAK_KEPT * self._peak_m_s)
+        jerk_scale = math.hypot(1, self._peak_m_s / tuning.calm_speed_m_s)
+        self._problem.set_weights(jerk_scale, weakly * spare + everywhere * self._identity)
 
-        ahead_rad = (joints_rad + arm.command_rad) / 2
-        if self._elbow:
-            ahead_rad[self._elbow.joint] += ELBOW_NUDGE_RAD * self._elbow.side
-        posture_rad_s = tuning.posture_gain * spare @ posture_descent(self._kinematics, ahead_rad, arm.window.limits)
+        # A lagging arm still travels after its target has stopped.
+        travel_m_s = math.hypot(*weighted.dot(arm.window.velocity_rad_s).tolist()) * (self._pressure < NO_PRESSURE)
+        self._activity = min(max(speed_m_s, travel_m_s) / ACTIVE_SPEED_M_S, 1.0)
+        self._posture = self._posture or Posture(self._kinematics, arm.command_rad, arm.window.limits)
+        ahead_rad = (guessed.joints_rad[NEAR_NODE] + arm.command_rad) / 2
+        posture_rad_s = (
+            tuning.posture_1_s * spare @ self._posture.descent_rad(ahead_rad + self._avoidance.elbow_nudge_rad)
+        )
         self._posture_rad_s = posture_rad_s / max(1.0, np.abs(posture_rad_s).max() / POSTURE_SPEED_RAD_S)
         self._drift.update(arm.measured_rad, arm.command_rad)
-
-    def _residual_m(self, error_m: float) -> float:
-        """The error that the last plan left at its end."""
-        obstructed, self._obstructed = self._obstructed, False
-        # The far end of a plan can curve through an obstacle whose rows are linear, and so hide the residual.
-        if obstructed:
-            return error_m
-        if self._tracking is None:
-            return 0.0
-        return float(np.linalg.norm(self._tracking.at(self._plan)[-6:]) / self._horizon.node_weights[-1])

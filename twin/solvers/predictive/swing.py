@@ -7,7 +7,6 @@ import pinocchio as pin
 
 from assets.base.schema import Array
 from assets.robot import Impedance
-from assets.servo import Servo
 from envs.model.kinematics import Kinematics
 from hw.arm import JointLimits
 
@@ -19,12 +18,6 @@ MAX_OFFSET_RAD = 0.03
 FADE_M = 0.03
 # What the guard cut off an offset would come back through the servo model as a swing, and lock into chatter.
 ACCELERATION_SHARE = 0.5
-
-
-def behind_springs(servo: Servo, law: Impedance) -> Servo:
-    """At a steady speed, a joint trails its goal by damping over stiffness."""
-    lag_s = np.divide(law.damping_nms_rad, law.stiffness_nm_rad) + servo.lag_s
-    return Servo.model_construct(delay_s=servo.delay_s, lag_s=tuple(lag_s.tolist()))
 
 
 class SwingDamper:
