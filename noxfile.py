@@ -12,6 +12,7 @@ nox.options.sessions = ["lint", "acceptance"]
 AREAS = sorted(path.stem.removeprefix("bench_") for path in ROOT.glob("experiments/bench_*"))
 
 # LeRobot 0.6 needs Python 3.12. Version 0.3.3 is the last that reads v2.1, and fails with a newer PyAV.
+PINNED = ("-c", "constraints.txt")
 LEROBOT = {
     "LEROBOT_V3": "lerobot[dataset]==0.6.1" if sys.version_info >= (3, 12) else "lerobot==0.4.4",
     "LEROBOT_V21": "lerobot==0.3.3",
@@ -19,14 +20,14 @@ LEROBOT = {
 
 
 def _module(session: nox.Session, extra: str, module: str, *default_args: str) -> None:
-    session.install("-e", f".[{extra}]" if extra else ".")
+    session.install(*PINNED, "-e", f".[{extra}]" if extra else ".")
     session.run("python", "-m", module, *(session.posargs or default_args))
 
 
 @nox.session
 def lint(session: nox.Session) -> None:
     """Ruff on all code, strict mypy on the source, and the import layers."""
-    session.install("-e", ".[dev]")
+    session.install(*PINNED, "-e", ".[dev]")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
@@ -104,7 +105,7 @@ def installs(session: nox.Session, source: str) -> None:
 @nox.session
 def interop(session: nox.Session) -> None:
     """The real LeRobot loads our datasets and the real openpi client asks our server, each in its own venv."""
-    session.install("-e", ".[dev]", "uv")  # uv links files, so torch takes its 6 GB once.
+    session.install(*PINNED, "-e", ".[dev]", "uv")  # uv links files, so torch takes its 6 GB once.
     wanted: dict[str, tuple[str, ...]] = {
         name: (lerobot, "torch==2.7.1", "av==15.1.0", "h5py") for name, lerobot in LEROBOT.items()
     }

@@ -22,13 +22,15 @@ def run(*command: str) -> None:
 
 
 def install(extra: str) -> None:
-    stamp, wanted = VENV / (extra + ".installed"), (ROOT / "pyproject.toml").read_bytes()
+    stamp = VENV / (extra + ".installed")
+    wanted = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     if not (VENV / "bin" / "pip").exists():
         run(sys.executable, "-m", "venv", str(VENV))
     print("Installing into .venv, which takes a minute or two the first time.", flush=True)
-    run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", ".[" + extra + "]")
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    run(*pip, "-c", "constraints.txt", "-e", ".[" + extra + "]")
     stamp.write_bytes(wanted)
 
 
