@@ -49,7 +49,11 @@ def test_a_batch_steps_like_one_env(mode):
 
 @pytest.mark.parametrize("preset", SERVO_PRESETS)
 def test_the_servos_match_the_delay_and_lag_model(preset):
-    env = ArmEnv(servo=preset, rig=load_rig("default", {"collisions": {"enabled": False, "table_height_m": None}}))
+    free = {
+        "collisions": {"enabled": False, "table_height_m": None},
+        "arms": {"right": {"limits": {"max_lead_deg": 99}}},
+    }
+    env = ArmEnv(servo=preset, rig=load_rig("default", free))
     start, _ = env.reset()
     steps = [env.step(start + 0.45 * np.sign(np.sin(cycle / 22 + np.arange(8)))) for cycle in range(360)]
     measured = np.array([step[0][:7] for step in steps]) - start[:7]
