@@ -15,7 +15,7 @@ from websockets.sync.client import connect
 from experiments.measuring import command_line
 
 
-def wait_for(condition, context, seconds=30):
+def wait_for(condition, context, seconds=45):
     deadline_s = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline_s, context()

@@ -278,6 +278,7 @@ def test_an_arm_that_was_only_silent_is_judged_when_it_is_heard_again(rad_s):
 def test_an_arm_that_was_sent_nothing_may_be_guided_by_hand():
     arm, driver = watched()
     arm.slow_stop()
+    arm.read()
     coast(arm, 1, rad_s=0.5)
     assert driver.calls == ["slow stop"]
 
