@@ -20,7 +20,6 @@ pytestmark = pytest.mark.realtime
 
 SCREENSHOTS = os.environ.get("SCREENSHOTS")
 VIEW = ("--view", "--view-port", 0)
-FEW_FRAMES = "window.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 500)"
 LIFT = """
 from twin.plugins import Task
 
@@ -44,7 +43,6 @@ class Pages:
         self.url, self.pages = self.terminal.shows(r"View: (\S+)")[1], {"view": self.view}
 
     def open_view(self):
-        self.view.add_init_script(FEW_FRAMES)
         self.view.goto(f"{self.url}/?fixedDpr={0.25 if SCREENSHOTS else 0.1}")  # Few pixels, for the software renderer.
 
     def open_headset(self, worn):
