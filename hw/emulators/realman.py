@@ -31,11 +31,22 @@ Fault = Literal[
     "joint-error",
     "power-off",
     "emergency-stop",  # The pendant's: the power stays on, and no error is set.
+    "pause",
+    "drag",
+    "force-drag",
+    "teach",
     "no-push",  # No datagram arrives, as behind a firewall.
     "ignore-stop",
     "frozen",  # The joints stop following.
     "gripper-offline",
 ]
+_INTERRUPTIONS: dict[Fault | None, str] = {
+    "emergency-stop": "stop",
+    "pause": "pause",
+    "drag": "current_drag",
+    "force-drag": "sensor_drag",
+    "teach": "tech_demonstration",
+}
 MAX_LINE_BYTES = 65_536
 MAX_CLIENTS = 16
 IDLE_S = 0.01
@@ -210,14 +221,14 @@ class RealmanEmulator:
         self._note(event="fault", fault=fault)
         controller.drives.ignores_slow_stop, controller.drives.frozen = fault == "ignore-stop", fault == "frozen"
         controller.tool.online = fault != "gripper-offline"
-        controller.emergency_stop = fault == "emergency-stop"
+        controller.interruption = _INTERRUPTIONS.get(fault, "")
         if fault == "controller-error":
             controller.system_error = 0x100D
         elif fault == "joint-error":
             controller.joint_errors[3] = 0x0040
         elif fault == "power-off":
             controller.powered = False
-        if fault in ("controller-error", "joint-error", "power-off", "emergency-stop", "frozen"):
+        if controller.interruption or fault in ("controller-error", "joint-error", "power-off", "frozen"):
             controller.drives.hard_stop()
         for client in list(self._clients) if fault in ("close", "reset") else ():
             if fault == "reset":

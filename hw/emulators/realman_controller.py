@@ -26,7 +26,7 @@ DEG_S_PER_UNIT = 6 / 1000
 _VERSION = {"version": "V1.7.0", "build_time": "2025/01/01 00:00:00"}
 _JOINT_KEYS = {"min_pos": "min_pos", "max_pos": "max_pos", "max_speed": "joint_speed", "max_acc": "joint_acc"}
 _ONLY_IN_GENERATION = {
-    3: ("set_modbus_mode", "write_registers", "read_multiple_holding_registers"),
+    3: ("set_modbus_mode", "close_modbus_mode", "write_registers", "read_multiple_holding_registers"),
     4: ("set_tool_rs485_mode", "write_modbus_rtu_registers", "read_modbus_rtu_holding_registers"),
 }
 
@@ -71,11 +71,12 @@ class Controller:
         self.tool_name = "Arm_Tip"
         self.push: Message = {"cycle": 1, "enable": True, "port": PUSH_PORT, "ip": "127.0.0.1"}
         self.push_extras = {"joint_speed": False, "arm_current_status": False}
-        self.emergency_stop, self.firmware = False, "V1.7.0"
+        self.interruption = ""  # The status while a person has stopped, paused or taken over the arm.
+        self.firmware = "V1.7.0"
         self._handlers = self._commands()
 
     def _commands(self) -> dict[str, Callable[[Message], Message | None]]:
-        verbs = ("get_", "set_", "read_", "write_", "update_", "clear_", "movej")
+        verbs = ("get_", "set_", "read_", "write_", "update_", "clear_", "close_", "movej")
         table = {
             name: getattr(part, name)
             for part in (self, self.tool)
@@ -121,7 +122,7 @@ class Controller:
             "temperature": [35_000] * self._count,
             "voltage": [24_000] * self._count,
         }
-        status = "stop" if self.emergency_stop else self.drives.status
+        status = self.interruption or self.drives.status
         return {
             "state": "realtime_arm_joint_state",
             **({"arm_current_status": status} if self.push_extras["arm_current_status"] else {}),
@@ -282,7 +283,8 @@ class Controller:
     def _unfit(self) -> str:
         conditions = {
             "the power is off": not self.powered,
-            "the emergency stop is pressed": self.emergency_stop,
+            "the emergency stop is pressed": self.interruption == "stop",
+            "the arm is paused, guided or jogged": self.interruption,
             "the controller is in simulation mode": self.run_mode != 1,
             "an error is set": self.system_error or any(self.joint_errors),
             "a joint is disabled": not all(self.enabled),
@@ -324,8 +326,11 @@ class Controller:
 
     def set_arm_slow_stop(self, request: Message) -> Message:
         self.drives.slow_stop(self._now_s)
+        if self.drives.rest_status != "stop":
+            self.drives.rest_status = "slow_stop"
         return ack(request, "arm_slow_stop")
 
     def set_arm_stop(self, request: Message) -> Message:
         self.drives.hard_stop()
+        self.drives.rest_status = "stop"
         return ack(request, "arm_stop")

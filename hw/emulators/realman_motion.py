@@ -20,6 +20,7 @@ class Drives:
     def __init__(self, arm: Arm) -> None:
         self.arm = arm
         self.frozen = self.ignores_slow_stop = False
+        self.rest_status = "idle"  # A stop command's stays until the next motion; the vendor does not say how long.
         self._frame_deg: Array | None = None  # The last frame taken, until a stop.
         self._step_deg = np.zeros_like(self.joints_deg)
         self._paid_until_s = self._frame_s = -math.inf  # When the frames so far would be done at the speed limit.
@@ -41,7 +42,7 @@ class Drives:
     def status(self) -> str:
         if self.planned:
             return "move_J"
-        return "idle" if self._frame_deg is None else "move_through_joint"
+        return self.rest_status if self._frame_deg is None else "move_through_joint"
 
     def _send(self, joints_deg: Array) -> None:
         if not self.frozen:
@@ -61,7 +62,7 @@ class Drives:
             return f"faster than {MAX_SPEED_DEG_S:g} deg/s"
         self._end_path(arrived=False)
         self._frame_deg, self._step_deg = joints_deg, joints_deg - last_deg
-        self._paid_until_s, self._frame_s = paid_until_s, earliest_s
+        self._paid_until_s, self._frame_s, self.rest_status = paid_until_s, earliest_s, "idle"
         self._send(joints_deg)
         return ""
 
@@ -70,7 +71,7 @@ class Drives:
     ) -> None:
         """Half a cosine in joint space, as quick as these limits allow."""
         self._end_path(arrived=False)
-        start_deg, self._frame_deg = self.joints_deg, None
+        start_deg, self._frame_deg, self.rest_status = self.joints_deg, None, "idle"
         way_deg = goal_deg - start_deg
         distance = np.abs(way_deg) / 2
         duration_s = math.pi * max((distance / speed).max(), np.sqrt(distance / acceleration).max(), 0.01)

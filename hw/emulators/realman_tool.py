@@ -76,6 +76,13 @@ class ToolPort:
         self._modbus = self._modbus or request["port"] == 1
         return ack(request, "set_state")
 
+    def close_modbus_mode(self, request: Message) -> Message:
+        """Refuses if there is nothing to close, which is the more awkward of the two possible answers."""
+        closes = self._modbus and request["port"] == 1
+        if closes:
+            self._modbus = False
+        return ack(request, "set_state", closes)
+
     def set_tool_rs485_mode(self, request: Message) -> Message:
         self._modbus = request["mode"] == 0
         return ack(request, "set_state")

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 
 from assets.settings.gripper import GripperSettings
 from hw.arm import ArmError
-from hw.realman.link import MIN_GAP_S, Link
+from hw.realman.link import MIN_GAP_S, REFUSED, CallError, Link
 from hw.realman.protocol import PICKER_COMMAND_REGISTER, PICKER_STATUS_REGISTER
 
 PERIOD_S = 0.02
@@ -56,6 +56,12 @@ class SdkGripper(Gripper):
         super().__init__(link, settings)
         if self._fourth:
             link.call("set_tool_rs485_mode", 2, settings.baud)
+            return
+        try:
+            link.call("close_modbus_mode", _TOOL_PORT)  # The mode survives a restart, and shuts out the gripper calls.
+        except CallError as error:
+            if error.code != REFUSED:  # The answer for a port that is not in that mode is not documented.
+                raise
 
     def measure(self) -> float | None:
         state = self._link.call("get_gripper_state")
@@ -78,6 +84,7 @@ class SdkGripper(Gripper):
         elif speed and opening == 1:
             self._link.call("set_gripper_release", max(round(1000 * speed), 1), *_ACKNOWLEDGED)
         else:
+            # This takes no force. Only a pick does, and that would close the jaws further than asked.
             self._link.call("set_gripper_position", max(round(1000 * opening), 1), *_ACKNOWLEDGED)
         self._state_due_s = min(self._state_due_s, time.monotonic() + FIRST_STATE_S)
 

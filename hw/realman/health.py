@@ -6,11 +6,22 @@ from hw.real_arm import Finding
 from hw.realman.protocol import joint_error_words, system_error_words
 
 _CLEAR = "remove the cause, then clear the error"
-EMERGENCY_STOP = Finding(
-    "fail",
-    "the arm is in its emergency stop",
-    "release it. If none is pressed, jog the arm once on the teach pendant",
-)
+_GUIDED = Finding("fail", "the arm is being guided by hand", "let go of it, and end drag teaching")
+# The statuses in which an arm is not ours to drive. "slow_stop" is none: every release of the grip sends one.
+STATUS_FAULTS = {
+    # Both causes, always: the status can outlast the connection, and the run, that sent a hard stop.
+    "stop": Finding(
+        "fail",
+        "the arm is in its emergency stop, from a stop button or from a hard stop such as ours at an alarm",
+        "check the arm, and release the button. If none is pressed, jog the arm once on the teach pendant",
+    ),
+    "pause": Finding(
+        "fail", "the arm is paused", "end the paused motion on the teach pendant; continuing it moves the arm"
+    ),
+    "current_drag": _GUIDED,
+    "sensor_drag": _GUIDED,
+    "tech_demonstration": Finding("fail", "the arm is in teach mode", "stop jogging it on the teach pendant"),
+}
 
 
 def system_errors(codes: Iterable[int]) -> Finding | None:

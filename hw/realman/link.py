@@ -12,9 +12,9 @@ from hw.address import split_host
 from hw.arm import ArmError
 from hw.realman.protocol import PORT
 
-SEND_FAILED, TIMED_OUT = -1, -2
+REFUSED, SEND_FAILED, TIMED_OUT = 1, -1, -2
 _CODE_WORDS = {
-    1: "the controller refused it",
+    REFUSED: "the controller refused it",
     SEND_FAILED: "the connection was closed or reset",
     TIMED_OUT: "no valid reply came in time",
     -3: "the reply was incomplete, or the firmware is older than 1.6.7",

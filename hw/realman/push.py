@@ -25,6 +25,7 @@ class Pushed(NamedTuple):
     time_s: float  # When it reached this computer.
     fault: Finding | None
     status: str | None  # None if the controller leaves it out.
+    status_fault: Finding | None
 
 
 def parse(datagram: bytes, joint_count: int, time_s: float) -> Pushed | None:
@@ -34,10 +35,12 @@ def parse(datagram: bytes, joint_count: int, time_s: float) -> Pushed | None:
         rows = [message["joint_status"][f"joint_{name}"] for name in ("position", "err_code", "en_flag")]
         position, flags, enabled = np.array(rows, int).reshape(3, joint_count)
         codes = np.array(message["err"], int).ravel().tolist()  # One number or a list, by firmware.
+        status = message.get("arm_current_status")
+        status_fault = health.STATUS_FAULTS.get(status)
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         return None
     fault = health.joint_errors(flags.tolist()) or health.system_errors(codes) or health.disabled_joints(enabled)
-    return Pushed(np.radians(position / 1000), time_s, fault, message.get("arm_current_status"))
+    return Pushed(np.radians(position / 1000), time_s, fault, status, status_fault)
 
 
 def _open_socket(link: Link, port: int) -> socket.socket:
@@ -63,7 +66,7 @@ class PushListener:
         self.address: tuple[str, int] = self._socket.getsockname()
         self.latest: Pushed | None = None
         self.arrived = threading.Event()
-        self.emergency_stops = 0  # Counts the datagrams that told of one, so that none is missed between two reads.
+        self.last_interrupted: Pushed | None = None  # The last with a status fault, so that no read misses one.
         self._closing = False
         self._thread = threading.Thread(target=self._listen, name="realman push", daemon=True)
         self._thread.start()
@@ -77,7 +80,8 @@ class PushListener:
             seconds, microseconds = _TIMEVAL.unpack(stamps[0][2])
             waited_s = max(time.time() - seconds - microseconds / 1e6, 0)
             if pushed := parse(datagram, self._joint_count, time.monotonic() - waited_s):
-                self.emergency_stops += pushed.status == "stop"
+                if pushed.status_fault:
+                    self.last_interrupted = pushed
                 self.latest = pushed
                 self.arrived.set()
 

@@ -17,7 +17,6 @@ from assets.base.schema import Array
 from assets.rig import Rig
 from hw.real_arm import Finding
 from hw.realman.checks import HEALTH_CHECKS, check_power
-from hw.realman.health import EMERGENCY_STOP
 from hw.realman.link import MIN_GAP_S, SEND_FAILED, TIMED_OUT, CallError, Link
 from hw.realman.push import Pushed, PushListener
 
@@ -93,7 +92,8 @@ class Reader:
         self._answered_s = time.monotonic()  # When the last heartbeat that got its reply was sent.
         self._health: dict[Callable[[Link], Finding | None], Finding | None] = dict.fromkeys(HEALTH_CHECKS)
         self._checks = itertools.cycle(HEALTH_CHECKS)
-        self._emergency_stops, self._told_polling = 0, False
+        self._told_interrupted: Pushed | None = None
+        self._told_polling = False
         self._halt = threading.Event()
         # Two threads, so that a slow answer about the health does not age the joints.
         self._queries = [
@@ -127,13 +127,14 @@ class Reader:
         return ""
 
     def take_fault(self) -> str:
-        """What the controller says is wrong. An emergency stop that has ended since the last call counts once."""
+        """What the controller says is wrong. A stop, pause or drag that has ended since the last call counts once."""
         pushed = self._pushed(PUSH_GAP_S)
         findings = [self._health[check_power], pushed.fault if pushed else None, *self._health.values()]
         if self._push and (last := self._push.latest):
-            seen, self._emergency_stops = self._emergency_stops, self._push.emergency_stops
-            if last.status == "stop" or seen != self._emergency_stops:
-                findings.insert(0, EMERGENCY_STOP)
+            interrupted = self._push.last_interrupted
+            if interrupted and (last.status_fault or interrupted is not self._told_interrupted):
+                findings.insert(0, interrupted.status_fault)
+            self._told_interrupted = interrupted
         return next((str(each) for each in findings if each), "")
 
     def _beat(self, asked_s: float) -> float:

@@ -45,6 +45,8 @@ def test_ten_takes_with_mishaps_in_one_run_and_the_export_holds_exactly_the_good
     def silent_spell():
         arm.inject("silence")
         headset.shows("Wait for the arm to answer")
+        until(lambda: arm.controller.drives.status == "stop")  # It was moving, so it got a hard stop.
+        arm.controller.drives.rest_status = "idle"  # As after a jog on the teach pendant.
         arm.inject(None)
         headset.shows("release the grip, then press it")
         assert sends_nothing(arm)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from hw.arm import ArmError
+from hw.realman.arm import RealmanArm
 from hw.realman.push import parse
 from tests.hands import until
 from tests.realman import FRAME, HEARTBEAT, POLL, SLOW_STOP, fault_of, rig_with
@@ -90,15 +91,58 @@ def test_the_pendants_emergency_stop_ends_the_stream_until_it_is_released_and_th
     until(lambda: emulated.names(FRAME, SLOW_STOP)[-1] == FRAME)
 
 
-def test_an_emergency_stop_between_two_reads_is_not_missed(emulate, connect):
+@pytest.mark.parametrize(("cause", "words"), [("emergency-stop", "emergency stop"), ("pause", "paused")])
+def test_a_stop_or_pause_between_two_reads_is_not_missed(emulate, connect, cause, words):
     emulated = emulate()
     arm = connect(emulated)
-    for fault in ("emergency-stop", None):
+    for fault in (cause, None):
         emulated.inject(fault)
         emulated.await_more(HEARTBEAT, 3)
-    with pytest.raises(ArmError, match="emergency stop"):
+    with pytest.raises(ArmError, match=words):
         arm.read()
     assert arm.read()
+
+
+def test_a_paused_or_guided_arm_is_sent_nothing_until_the_program_resumes(emulate, open_env):
+    emulated = emulate()
+    env, action = open_env(emulated)
+    for fault, words in {"pause": "paused", "drag": "by hand", "force-drag": "by hand", "teach": "teach mode"}.items():
+        assert not env.step(action)[3]
+        emulated.inject(fault)
+        until(lambda: env.step(action)[3])
+        assert words in env.arms.latch.fault.reason
+        emulated.inject(None)
+        emulated.await_more(HEARTBEAT, 3)
+        assert env.step(action)[3]
+        assert emulated.names(FRAME, SLOW_STOP)[-1] == SLOW_STOP
+        env.resume()
+
+
+def test_a_guided_arm_can_still_be_inspected(emulate):
+    emulated = emulate()
+    emulated.inject("drag")
+    seen = RealmanArm(rig_with(), "right", emulated.host).inspect()
+    assert np.degrees(seen.joints_rad) == pytest.approx(emulated.joints_deg, abs=0.01)
+    assert not emulated.writes()
+
+
+def test_our_slow_stop_is_no_fault_and_our_hard_stop_is_named_until_the_arm_is_jogged(emulate, connect):
+    emulated = emulate()
+    arm, drives = connect(emulated), emulated.controller.drives
+    arm.slow_stop()
+    until(lambda: drives.status == "slow_stop")
+    emulated.await_more(HEARTBEAT, 3)
+    assert arm.read()
+    arm.hard_stop()
+    until(lambda: "a stop button or from a hard stop" in fault_of(arm))
+    arm.slow_stop()
+    arm.close()
+    arm = connect(emulated)
+    until(lambda: "a stop button or from a hard stop" in fault_of(arm))
+    jog = {"command": "movej", "joint": (emulated.joints_deg * 1000 + 100).tolist(), "v": 50}
+    with socket.create_connection(("127.0.0.1", int(emulated.host.split(":")[1])), timeout=30) as pendant:
+        pendant.sendall(f"{json.dumps(jog)}\r\n".encode())
+        until(lambda: not fault_of(arm))
 
 
 @pytest.mark.parametrize("generation", [3, 4])
@@ -109,5 +153,6 @@ def test_a_datagram_gives_the_health_and_a_broken_one_gives_nothing(emulate, gen
     assert parse(json.dumps(good).encode(), 6, 0) is None
     for broken in ([], {}, good | {"err": None}, good | {"joint_status": {"joint_position": [0] * 7}}):
         assert parse(json.dumps(broken).encode(), 7, 0) is None
+    assert parse(json.dumps(good | {"arm_current_status": []}).encode(), 7, 0) is None
     controller.system_error = 0x100D
     assert "collision" in parse(json.dumps(controller.datagram()).encode(), 7, 0).fault.text

@@ -49,6 +49,22 @@ def test_each_gripper_closes_and_opens_on_the_arms_handle(emulate, connect, capl
     assert (len(emulated.events("connect")), emulated.ignored(), caplog.text) == (1, [], "")
 
 
+@pytest.mark.parametrize("generation", [3, 4])
+def test_the_sdks_gripper_works_after_a_run_that_left_the_port_in_modbus_mode(emulate, connect, generation):
+    emulated = emulate(generation=generation)
+    connect(emulated, gripper_rig(PICKER)).close()
+    arm = connect(emulated, gripper_rig({"driver": "realman"}))
+    until(lambda: arm.grip(0.0) or arm.read().gripper < 0.8)
+    assert not emulated.ignored()
+
+
+def test_a_partial_close_is_no_grasp_since_that_would_close_further_than_asked(emulate, connect):
+    emulated = emulate()
+    arm = connect(emulated, gripper_rig({"driver": "realman", "speed": 0.5, "force": 0.2}))
+    until(lambda: arm.grip(0.5) or arm.read().gripper < 0.8)
+    assert emulated.requests(*MOVES) == [{"command": "set_gripper_position", "position": 500, "block": False}]
+
+
 def test_the_sdks_gripper_reply_is_awaited_so_that_a_refusal_shows(emulate, connect):
     emulated = emulate()
     arm = connect(emulated, gripper_rig({"driver": "realman"}))
