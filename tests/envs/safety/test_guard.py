@@ -255,7 +255,7 @@ def test_distance_gradients_match_finite_differences():
     assert np.median(np.abs(moved.spare_m - near.spare_m - near.gradient_m_rad @ step)) < 1e-12
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 40])  # The last is calm, and must not chatter either.
 def test_hostile_targets_pass_no_limit_and_touch_nothing(seed):
     found = soak.episode(seed)
     assert soak.faults(found) == {}

@@ -61,6 +61,7 @@ class Avoidance:
         """Chooses the side that the elbow stays on."""
         elbow, straight_rad = self._config.robot.elbow, math.radians(self._config.robot.elbow_straight_deg)
         self._elbow_ends_rad = np.full((2, len(joints_rad)), np.inf)  # A row for each side, as in `Window`.
+        self._free_rad: tuple[Array, Array] | None = None  # The middle of each joint's range, and half its width.
         # A straight arm's posture is level both ways. Judged from a little to this side, it bends the right way.
         self.elbow_nudge_rad = np.zeros_like(joints_rad)
         if elbow is not None:
@@ -75,12 +76,17 @@ class Avoidance:
         return self._joint_ends(arm.window, nodes_rad, pressure) + self._faces(arm) + self._obstacles(arms)
 
     def _joint_ends(self, window: Window, nodes_rad: Array, pressure: float) -> list[Near]:
+        if self._free_rad is None:
+            ends_rad = np.minimum(window.range_room_rad + SIDES * window.position_rad, self._elbow_ends_rad)
+            self._free_rad = (ends_rad[1] - ends_rad[0]) / 2, ends_rad.mean(axis=0)
+        middle_rad, half_rad = self._free_rad
         # Rows that came and went from one cycle to the next would chatter, so a limit that holds is seen from further.
+        near_rad = JOINT_NEAR_RAD + JOINT_PRESSED_RAD * pressure
+        if max((np.abs(nodes_rad - middle_rad) - half_rad).ravel().tolist()) <= -near_rad:
+            return []
         rooms_rad = np.minimum(window.range_room_rad, self._elbow_ends_rad - SIDES * window.position_rad)
         travels_rad = SIDES[:, :, None] * (nodes_rad - window.position_rad)
-        near = (rooms_rad[:, None] - travels_rad < JOINT_NEAR_RAD + JOINT_PRESSED_RAD * pressure).any(axis=1)
-        if not near.any():
-            return []
+        near = (rooms_rad[:, None] - travels_rad < near_rad).any(axis=1)
         spares_rad = rooms_rad - SIDES * window.braking.distance_rad(window.velocity_rad_s) - JOINT_BUFFER_RAD
         found = []
         for side, joint in np.argwhere(near).tolist():
