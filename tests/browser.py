@@ -20,6 +20,6 @@ def open_page(**context_options):
         browser = playwright.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"])
         with contextlib.closing(browser):
             page = browser.new_context(**context_options).new_page()
-            page.on("pageerror", errors.append)
+            page.on("pageerror", lambda error: errors.append(error.stack))
             yield page
     assert not errors, errors
