@@ -17,6 +17,7 @@ from twin.control.solver import Solution, Solver, SolverSetup
 ZONE_RAD = 0.6  # A joint further than this from the end of its range holds back no turn.
 MARGIN_RAD = 0.05
 ROOM_SHARE = 0.2  # Of a joint's room, that a turn may ask for at once. So the joint arrives slowly.
+FAR_BEHIND_RAD = 0.15
 CATCH_UP_RAD_S, GIVE_WAY_RAD_S = 1.5, 0.3
 CATCH_UP_M = 0.01  # A position error that halves the first.
 DAMPING = 0.01**2 * np.eye(6)
@@ -72,7 +73,7 @@ class PositionFirst(Solver):
         needed_rad = to_joints @ error
         step, way_back = difference(held, target_pose), np.zeros(6)
         share, limits = 1.0, []
-        if self._given is not self._wanted:  # Catching up must not cost position either.
+        if math.hypot(*difference(self._given, self._wanted)[3:]) > FAR_BEHIND_RAD:  # Catching up costs position too.
             longest_rad = CATCH_UP_RAD_S * self._dt_s / (1 + (math.hypot(*error[:3]) / CATCH_UP_M) ** 2)
             share = longest_rad / max(math.hypot(*step), longest_rad)
         for end in ends:

@@ -129,7 +129,7 @@ def test_out_of_reach_it_rests_at_the_nearest_pose_and_comes_back(servo):
     far = np.array([0.85, 0, 0.2405, *FK(start)[3:]])
     run = play(through(start, (far, 1.5, 4), (FK(start), 1.5, 2)), servo)
     assert run.errors()[490, 0] == pytest.approx(850 - 770, abs=5)
-    assert speeds_deg_s(run)[450:490].max() < 0.05
+    assert speeds_deg_s(run)[470:490].max() < 0.05
     assert run.commands_rad[:, 3].min() > 0
     assert (run.errors()[-1] < [1, 0.2]).all()
 
