@@ -11,6 +11,7 @@ from assets.base.extras import import_extra
 from hw.address import split_host
 from hw.arm import ArmError
 from hw.realman.protocol import PORT
+from hw.realman.receiver import keep_receiving
 
 REFUSED, SEND_FAILED, TIMED_OUT = 1, -1, -2
 _CODE_WORDS = {
@@ -48,6 +49,7 @@ class Link:
         # In single mode, replies reach the wrong caller and the wrong arm. Triple mode listens for the UDP push on
         # every interface until the process ends. `RoboticArm(mode)` would print to stdout.
         self.sdk.rm_init(self.sdk.rm_thread_mode_e.RM_DUAL_MODE_E)
+        keep_receiving()
         self._robot, self._timeout_s = self.sdk.RoboticArm(), timeout_s
         with self.patient():
             self._open(host)

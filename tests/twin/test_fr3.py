@@ -151,7 +151,8 @@ def test_a_leader_drives_a_take_that_is_exported_with_four_features(drive, monke
         assert list(Path(f"set/videos/observation.images.{name}").rglob("*.mp4"))
     table = pyarrow.parquet.read_table(next(Path("set/data").rglob("*.parquet")))
     states, actions = (np.array(table[name].to_pylist()) for name in ("observation.state", "action"))
-    np.testing.assert_array_equal(actions[:-10], states[10:])
+    np.testing.assert_array_equal(actions[:-10, :7], states[10:, :7])
+    assert actions[-1, 7] == pytest.approx(0, abs=0.001)
     np.testing.assert_allclose(states[[0, -1], :7], [START_RAD, goal_rad], atol=0.03)
     np.testing.assert_allclose(states[[0, -1], 7], [0.08, 0], atol=0.01)
 

@@ -1,5 +1,7 @@
 """The driver, through the vendor's SDK against the emulator. Most tests each pin one trap of that SDK."""
 
+import contextlib
+import os
 import re
 import socket
 import threading
@@ -250,3 +252,21 @@ def test_the_product_avoids_the_sdk_calls_that_cannot_be_trusted():
     used = {call for path in sources for call in re.findall(r'(?:\.rm_|call\(\s*f?")(\w+)', path.read_text())}
     assert "movej_canfd" in used
     assert not [call for call in used if re.match("movep|destroy|algo", call)]
+
+
+def test_replies_go_on_after_the_sdks_receiver_has_met_a_closed_socket(emulate, closing):
+    emulated, link = emulate(), closing.enter_context(contextlib.closing(Link(emulate().host, 2)))
+    other = closing.enter_context(contextlib.closing(Link(emulated.host, 2)))
+
+    def is_others(fd):
+        with contextlib.suppress(OSError), socket.fromfd(fd, socket.AF_INET, socket.SOCK_STREAM) as copy:
+            return copy.getpeername() == other.address
+
+    # As for an instant in `rm_delete_robot_arm`.
+    fd = next(filter(is_others, range(1024)))
+    kept = os.dup(fd)
+    os.close(fd)
+    time.sleep(0.5)
+    os.dup2(kept, fd)
+    os.close(kept)
+    assert len(link.call("get_joint_degree")) == len(other.call("get_joint_degree")) == 7
