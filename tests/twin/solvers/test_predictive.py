@@ -127,7 +127,7 @@ def test_it_passes_near_a_singularity_without_freezing(start_deg, end_deg):
 def test_out_of_reach_it_rests_at_the_nearest_pose_and_comes_back(servo):
     start = np.radians([0, 30, 0, 80, 0, -20, 0])
     far = np.array([0.85, 0, 0.2405, *FK(start)[3:]])
-    run = play(through(start, (far, 1.5, 4), (FK(start), 1.5, 2)), servo)
+    run = play(through(start, (far, 1.5, 4), (FK(start), 1.5, 4)), servo)
     assert run.errors()[490, 0] == pytest.approx(850 - 770, abs=5)
     assert speeds_deg_s(run)[470:490].max() < 0.05
     assert run.commands_rad[:, 3].min() > 0

@@ -170,7 +170,7 @@ class PredictiveSolver(Solver):
         weakly = tuning.weak_damping + (ERROR_DAMPING + PRESSED_DAMPING * self._pressure) * math.sqrt(pull_m)
         everywhere = tuning.damping + self._blocking.damping(error_m, self._residual_m, pull_m, speed_m_s)
         self._peak_m_s = max(speed_m_s, PEAK_KEPT * self._peak_m_s)
-        jerk_scale = math.hypot(1, self._peak_m_s / tuning.calm_speed_m_s)
+        jerk_scale = math.hypot(1, self._peak_m_s / tuning.calm_speed_m_s) ** tuning.calm_power
         self._problem.set_weights(jerk_scale, weakly * spare + everywhere * self._identity)
 
         # A lagging arm still travels after its target has stopped.

@@ -15,7 +15,8 @@ class Tuning(NamedTuple):
     discount_s: float  # The time over which an error's weight falls by e.
     jerk: float  # Weight of a change of joint acceleration from one cycle to the next at 90 Hz, m per rad/s².
     jerk_discount_s: float
-    calm_speed_m_s: float  # At this target speed, the cost of jerk is doubled.
+    calm_speed_m_s: float  # Above this target speed, the weight of jerk grows,
+    calm_power: float  # with this power of the speed.
     damping: float  # Weight of joint speed, m per rad/s.
     weak_damping: float  # More of it, along directions that barely move the TCP.
     posture_1_s: float  # How fast the spare joint returns while the target moves.
@@ -35,9 +36,10 @@ _FORECASTING = {
         first_node_s=0.06,
         last_node_s=0.72,
         discount_s=3.4,
-        jerk=0.0005,
+        jerk=0.00033,
         jerk_discount_s=0.33,
-        calm_speed_m_s=0.12,
+        calm_speed_m_s=0.1,
+        calm_power=2.0,
         damping=0.0016,
         weak_damping=0.004,
         posture_1_s=2.9,
@@ -56,6 +58,7 @@ _FORECASTING = {
         jerk=0.0012,
         jerk_discount_s=0.29,
         calm_speed_m_s=0.16,
+        calm_power=1.0,
         damping=0.00076,
         weak_damping=0.0013,
         posture_1_s=2.9,
@@ -74,6 +77,7 @@ _FORECASTING = {
         jerk=0.002,
         jerk_discount_s=0.27,
         calm_speed_m_s=0.56,
+        calm_power=1.0,
         damping=0.007,
         weak_damping=0.0077,
         posture_1_s=2.2,
@@ -94,6 +98,7 @@ _PREVIEWING = {
         jerk=0.00049,
         jerk_discount_s=0.32,
         calm_speed_m_s=0.13,
+        calm_power=1.0,
         damping=0.00053,
         weak_damping=0.0013,
         posture_1_s=2.9,
@@ -107,6 +112,7 @@ _PREVIEWING = {
         jerk=0.00056,
         jerk_discount_s=0.28,
         calm_speed_m_s=0.12,
+        calm_power=1.0,
         damping=0.00046,
         weak_damping=0.00088,
         posture_1_s=1.5,
