@@ -21,6 +21,7 @@ from assets.settings.realman import RealmanSettings
 
 ArmChoice = Literal["left", "right", "both"]
 Backend = Literal["sim", "realman", "franky"]
+Look = Literal["room", "plain"]
 SolverName = Literal["predictive", "iterative", "single-step"]
 HARDWARE_SPEED_SCALE = 0.25
 
@@ -183,6 +184,7 @@ class Box(Section):
     name: str = "box"
     pose: Pose  # Its centre in the world frame.
     size_m: tuple[Positive, Positive, Positive]
+    worktop: bool = False  # The jaws may come as near to it as to the table.
 
 
 class Collisions(Section):
@@ -200,6 +202,7 @@ class Rig(Section):
     arms: Annotated[dict[Literal["left", "right"], ArmConfig], Field(min_length=1)]
     collisions: Collisions = Collisions()
     cameras: Cameras = Field(default_factory=dict)
+    look: Look = "room"  # Of the simulated cameras' pictures.
     policy: PolicySettings = PolicySettings()
 
     _source: str = PrivateAttr("default")
@@ -226,6 +229,10 @@ class Rig(Section):
 
     def with_arm(self, name: str, **changes: object) -> "Rig":
         return self.model_copy(update={"arms": self.arms | {name: self.arm(name).model_copy(update=changes)}})
+
+    def with_boxes(self, boxes: tuple[Box, ...]) -> "Rig":
+        collisions = self.collisions.model_copy(update={"boxes": self.collisions.boxes + boxes})
+        return self.model_copy(update={"collisions": collisions}) if boxes else self
 
     def select(self, choice: str) -> dict[str, ArmConfig]:
         """The arms that `left`, `right` or `both` means, left first."""

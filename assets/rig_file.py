@@ -23,19 +23,19 @@ LOCAL_RIG = Path("rig.yaml")
 START_TOLERANCE_DEG = 3.0
 
 
-def _bundled(folder: str) -> dict[str, Path]:
+def bundled(folder: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((ASSETS / folder).glob("*.yaml"))}
 
 
-def _beside(folder: Path, name: str) -> Path:
+def beside(folder: Path, name: str) -> Path:
     # Path.expanduser raises for a ~name that is no user.
     return (folder / os.path.expanduser(name)).absolute()  # noqa: PTH111
 
 
-def _merge(base: Any, change: Any) -> Any:
+def merge(base: Any, change: Any) -> Any:
     if not (isinstance(base, Mapping) and isinstance(change, Mapping)):
         return change
-    return {**base, **{key: _merge(base.get(key), value) for key, value in change.items()}}
+    return {**base, **{key: merge(base.get(key), value) for key, value in change.items()}}
 
 
 def _fields(data: Any, prefix: str = "") -> Iterator[str]:
@@ -49,12 +49,12 @@ def _expand_part(kind: str, part: Any, folder: Path, where: str) -> Any:
     entry = {"name": part} if isinstance(part, str) else part
     if not isinstance(entry, Mapping):
         return entry
-    entry, known = dict(entry), _bundled(f"{kind}s")
+    entry, known = dict(entry), bundled(f"{kind}s")
     if isinstance(entry.get("urdf"), str) and "urdf_package" not in entry:
-        entry["urdf"] = _beside(folder, entry["urdf"])
+        entry["urdf"] = beside(folder, entry["urdf"])
     name = str(entry.get("name"))
     if name in known:
-        return _merge(_expand_part(kind, read_yaml(known[name]), known[name].parent, where), entry)
+        return merge(_expand_part(kind, read_yaml(known[name]), known[name].parent, where), entry)
     if "name" in entry and ("tcp" if kind == "tool" else "urdf") not in entry:
         raise InputError(f"{where}.{kind}: no bundled {kind} '{name}'; {suggest(name, known)}")
     return entry
@@ -66,7 +66,7 @@ def _expand_servo(servo: Any, folder: Path, where: str) -> dict[str, Any]:
         return {"servo": servo, "servo_preset": None}
     if servo in SERVO_PRESETS:
         return {"servo": None, "servo_preset": servo}
-    path = _beside(folder, servo)
+    path = beside(folder, servo)
     if not path.is_file():
         raise InputError(f"{where}.servo: '{servo}' is no preset or calibration file; {suggest(servo, SERVO_PRESETS)}")
     measured = validate(Calibration, read_yaml(path), path).model_dump()
@@ -75,7 +75,7 @@ def _expand_servo(servo: Any, folder: Path, where: str) -> dict[str, Any]:
 
 def _expand_mount(stated: Mapping[str, Any], folder: Path, where: str) -> list[float]:
     mount = validate(Mount, stated, where)
-    return mount.pose(None if mount.urdf is None else _beside(folder, mount.urdf), where)
+    return mount.pose(None if mount.urdf is None else beside(folder, mount.urdf), where)
 
 
 def _check_frame(stated: Any, inherited: Mapping[str, Any], where: str) -> None:
@@ -86,9 +86,9 @@ def _check_frame(stated: Any, inherited: Mapping[str, Any], where: str) -> None:
 
 
 def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, source: str) -> dict[str, Any]:
-    merged: dict[str, Any] = _merge(base, layer)
-    if isinstance(demo := layer.get("demo"), str) and _beside(folder, demo).is_file():
-        merged["demo"] = str(_beside(folder, demo))
+    merged: dict[str, Any] = merge(base, layer)
+    if isinstance(demo := layer.get("demo"), str) and beside(folder, demo).is_file():
+        merged["demo"] = str(beside(folder, demo))
     if not isinstance(layer.get("arms"), Mapping):
         return merged
     for name, stated in layer["arms"].items():
@@ -107,7 +107,7 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, sourc
         for kind in {"robot", "tool"} & set(stated):
             part = _expand_part(kind, stated[kind], folder, where)
             # A part with a name of its own inherits nothing from the one it replaces.
-            arm[kind] = part if isinstance(part, Mapping) and "name" in part else _merge(inherited.get(kind), part)
+            arm[kind] = part if isinstance(part, Mapping) and "name" in part else merge(inherited.get(kind), part)
         if isinstance(stated.get("mount"), Mapping):
             arm["mount"] = _expand_mount(stated["mount"], folder, f"{where}.mount")
         elif isinstance(stated.get("mount"), list) and len(stated["mount"]) == 6:
@@ -123,7 +123,7 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], folder: Path, sourc
 
 def _bundled_robots(wanted: object) -> list[Robot]:
     """One whose model is in another package counts only if it is asked for, so that no result depends on an install."""
-    robots = [validate(Robot, _expand_part("robot", name, Path(), name), name) for name in _bundled("robots")]
+    robots = [validate(Robot, _expand_part("robot", name, Path(), name), name) for name in bundled("robots")]
     return [robot for robot in robots if not robot.urdf_package or robot.name == wanted]
 
 
@@ -166,7 +166,7 @@ def load_rig(
 
     `overrides` has the shape of a rig file, and counts as stated by the user.
     """
-    rigs = _bundled("rigs")
+    rigs = bundled("rigs")
     if source is None and LOCAL_RIG.is_file():
         logging.getLogger("twin").warning("Using %s from the working directory", LOCAL_RIG)
         source = LOCAL_RIG
@@ -180,7 +180,7 @@ def load_rig(
 
     inherited = _overlay({}, read_yaml(rigs[base]), rigs[base].parent, base)
     data = _overlay(_overlay(inherited, user, Path(name).parent, name), overrides or {}, Path(), name)
-    _adopt_urdfs(data, inherited, _merge(user, overrides or {}), name)
+    _adopt_urdfs(data, inherited, merge(user, overrides or {}), name)
     rig = validate(Rig, data, name)
     check_units(rig.model_dump(), name)
     rig._source, rig._stated = name, frozenset({*_fields(user), *_fields(overrides)})

@@ -74,8 +74,10 @@ class Arms:
             if host:
                 raise InputError("host: is for a real arm; add the backend realman or franky")
             self.servos = servos = {name: config.simulated_servo(servo) for name, config in self.configs.items()}
-            self._build_guard()
             self.plant = self.world = World(self.rig, servos, make_task(task, self.rig, arm) if task else None)
+            if self.world.task:
+                self.rig = self.rig.with_boxes(self.world.task.obstacles)
+            self._build_guard()
 
     def _build_guard(self) -> None:
         limiters = {}

@@ -78,7 +78,9 @@ class PolicyClient:
         try:
             uri = parse_uri(address)
         except (InvalidURI, ValueError) as error:
-            raise InputError("--policy: is not a WebSocket address; write it like ws://127.0.0.1:8000") from error
+            raise InputError(
+                "--policy: is not a WebSocket address; write ws://127.0.0.1:8000, or module:name"
+            ) from error
         try:
             self._connection = connect(
                 address,

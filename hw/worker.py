@@ -46,14 +46,17 @@ class Worker:
             )
         self._connection.send((function, args))
 
+    def fileno(self) -> int:
+        return self._connection.fileno()
+
     def send(self, message: Any) -> None:
         """Never waits, as long as the message is small. What the worker is not ready for goes out later."""
         if len(self._waiting) >= MAX_WAITING_MESSAGES:
             raise RunError(f"{self._name} has stopped answering")
         self._waiting.append(message)
-        self._flush(wait_ms=0)
+        self.flush(wait_ms=0)
 
-    def _flush(self, wait_ms: int | None) -> None:
+    def flush(self, wait_ms: int | None = None) -> None:
         # Why a worker is gone is for `receive` to tell.
         with contextlib.suppress(ConnectionError):
             while self._waiting and self._writable.poll(wait_ms):
@@ -61,14 +64,14 @@ class Worker:
 
     def receive(self, timeout_s: float | None = None) -> Any:
         """The next message, once all of ours are out."""
-        self._flush(wait_ms=None)
+        self.flush()
         if not self._connection.poll(timeout_s):
             raise TimeoutError
         return self._read()
 
     def received(self) -> Iterator[Any]:
         """The messages that are here already."""
-        self._flush(wait_ms=0)
+        self.flush(wait_ms=0)
         while self._connection.poll():
             yield self._read()
 

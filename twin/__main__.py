@@ -15,6 +15,8 @@ Name = Literal[
     "takes",
     "export",
     "trials",
+    "multiply",
+    "render",
     "recover",
     "acceptance",
     "benchmark",
@@ -41,6 +43,10 @@ def _find(name: Name) -> Main:
             from twin.export.command import main
         case "trials":
             from twin.trials import main
+        case "multiply":
+            from twin.multiply import main
+        case "render":
+            from twin.render import main
         case "recover":
             from twin.record.recover import main
         case "acceptance":

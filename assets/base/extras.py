@@ -17,6 +17,7 @@ EXTRAS = {
     "view": ("viser", "mjviser"),
     "learn": ("av", "pyarrow", "websockets", "msgpack"),
     "ros": ("rosbags",),
+    "ray": ("ray",),
     "fr3": ("franky", "franky_sim"),
 }
 

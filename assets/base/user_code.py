@@ -12,6 +12,11 @@ from assets.base.errors import InputError, suggest
 Part = TypeVar("Part")
 
 
+def is_reference(text: str) -> bool:
+    """Whether it is meant as `module:name`, and not as an address."""
+    return re.fullmatch(r"[^:]+:[^\W\d]\w*", text) is not None
+
+
 def load(what: str, reference: str) -> Any:
     """The object `module:name`, from the working directory or the path. An error inside the module passes through."""
     if not re.fullmatch(r"\w+(\.\w+)*:\w+", reference) or ".py:" in reference:
@@ -56,4 +61,4 @@ def build(what: str, choice: object, bundled: Mapping[str, Callable[..., Part]],
 
 def name_of(choice: object) -> str:
     """For summaries."""
-    return choice if isinstance(choice, str) else getattr(choice, "__name__", type(choice).__name__)
+    return str(choice) if isinstance(choice, str | Path) else getattr(choice, "__name__", type(choice).__name__)

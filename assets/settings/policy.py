@@ -35,6 +35,8 @@ class PolicySettings(Section):
     rate_hz: Annotated[Positive, Field(le=30)] = 5.0
     timeout_s: Annotated[Positive, Field(le=10)] = 1.0
     warm_up_s: Annotated[Positive, Field(le=600)] = 30.0  # For the first reply, which may wait for a compiler.
+    # In simulation, the simulated seconds that a reply takes. Null: the time that it really takes, as on a real arm.
+    delay_s: Annotated[NonNegative, Field(le=10)] | None = 0.1
 
     mode: Literal["aligned", "chase"] = "aligned"
     fps: Annotated[Number, Field(ge=1, le=500)] = 30.0  # Of a chunk's rows.
@@ -49,3 +51,7 @@ class PolicySettings(Section):
     # Unset: 0.04, or four fifths of the stroke of a tool that is narrower than 0.05.
     gripper_close_m: Annotated[Positive, Field(le=0.5)] | None = None
     gripper_hysteresis_m: Annotated[NonNegative, Field(le=0.1)] = 0.01
+
+    def gripper_map(self, stroke_m: float) -> tuple[float, float]:
+        """The width in metres that the policy's 0 stands for, and the metres per unit."""
+        return {"m": (0.0, 1.0), "opening": (0.0, stroke_m), "closure": (stroke_m, -stroke_m)}[self.gripper_unit]

@@ -66,7 +66,7 @@ class Shape(NamedTuple):
     def mesh(self) -> Mesh:
         """In its own frame."""
         path = _find_mesh(self.urdf, self.mesh_name)
-        vertices, faces = _read_mesh(path, path.stat().st_mtime_ns)
+        vertices, faces = read_mesh(path, path.stat().st_mtime_ns)
         vertices_m = vertices * self.size
         corners_m = vertices_m[faces]
         if np.abs(np.cross(corners_m[:, 1] - corners_m[:, 0], corners_m[:, 2] - corners_m[:, 0])).max() < 1e-12:
@@ -112,7 +112,7 @@ def _find_mesh(urdf: Path, name: str) -> Path:
 
 
 @functools.lru_cache(maxsize=256)
-def _read_mesh(path: Path, _changed_ns: int) -> Mesh:
+def read_mesh(path: Path, _changed_ns: int) -> Mesh:
     if path.suffix.lower() not in MESH_TYPES or path.stat().st_size > MAX_MESH_BYTES:
         raise ShapeError(f"{path} is not one of {', '.join(MESH_TYPES)}, or is over {MAX_MESH_BYTES // 10**6} MB")
     import trimesh  # It takes a while to load, and the bundled RM75 has no meshes.

@@ -72,8 +72,9 @@ class CollisionModel:
         low = {("table", capsule) for name in driven for capsule in low_capsules(rig, name)}
         pairs = [(first, second) for first, second in pairs if (first.geom.name, second.geom.name) not in low]
         self.labels = [f"{second.label} near {first.label}" for first, second in pairs]
+        tops = {"table", *(f"box_{index}" for index, box in enumerate(rig.collisions.boxes) if box.worktop)}
         margins_m = [
-            JAW_TABLE_MARGIN_M if a.geom.name == "table" and b.geom.name.endswith("/jaws") else rig.collisions.margin_m
+            JAW_TABLE_MARGIN_M if a.geom.name in tops and "/jaws" in b.geom.name else rig.collisions.margin_m
             for a, b in pairs
         ]
         for geom in spec.geoms:

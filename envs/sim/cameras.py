@@ -1,16 +1,23 @@
 """The rig's cameras in a MuJoCo scene, and rendering them without a screen."""
 
+import copy
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from assets.base.errors import InputError, suggest
+from assets.base.schema import Array
 from assets.rig import Rig
 from assets.settings.cameras import Image
+from assets.task import Variation
+from envs.sim import room
+from envs.sim.looks import Looks
 
 MAX_SHAPES = 2000
+NEAREST_M = 0.015
 
 
 def add_cameras(spec: mujoco.MjSpec, rig: Rig) -> None:
@@ -32,6 +39,8 @@ def add_cameras(spec: mujoco.MjSpec, rig: Rig) -> None:
 
 def _open_context(width: int, height: int) -> Any:
     """EGL needs no screen, and draws with Mesa where there is no GPU. MUJOCO_GL chooses another way."""
+    # Mesa would take every core, the loop's too, and its threads cost a small picture more than they save.
+    os.environ.setdefault("LP_NUM_THREADS", "0")
     try:
         if os.environ.get("MUJOCO_GL"):
             return mujoco.GLContext(width, height)
@@ -48,8 +57,11 @@ def _open_context(width: int, height: int) -> Any:
 class Renderer:
     """Draws what the rig's cameras see. `arm` is the one that `base` and `wrist` cameras follow."""
 
-    def __init__(self, model: mujoco.MjModel, rig: Rig, arm: str = "right") -> None:
+    def __init__(self, model: mujoco.MjModel, rig: Rig, arm: str, vary: Variation) -> None:
+        model = copy.copy(model)  # Looks change it.
         self._model, self._rig, self._arm = model, rig, arm
+        self._data, self._looks = mujoco.MjData(model), Looks(model, rig, vary)
+        model.vis.map.znear = NEAREST_M / model.stat.extent
         # Antialiasing, shadows and reflections each cost a CPU more than the whole plain picture.
         quality = model.vis.quality
         quality.offsamples = quality.shadowsize = 0
@@ -58,12 +70,20 @@ class Renderer:
         self._scene.flags[[int(mujoco.mjtRndFlag.mjRND_SHADOW), int(mujoco.mjtRndFlag.mjRND_REFLECTION)]] = False
         self._shown = mujoco.MjvOption()
         self._shown.sitegroup[:] = False  # A policy must not learn from markers that no real camera sees.
+        self._shown.geomgroup[room.GROUP] = rig.look == "room"
         self._gl = _open_context(model.vis.global_.offwidth, model.vis.global_.offheight)
         self._gl.make_current()
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
 
-    def render(self, data: mujoco.MjData, camera_name: str) -> Image:
+    def pictures(self, qpos: Array, look_seed: int, cameras: Iterable[str]) -> dict[str, Image]:
+        self._looks.choose(look_seed)
+        self._data.qpos[:] = qpos
+        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_camlight(self._model, self._data)
+        return {name: self._picture(self._data, name) for name in cameras}
+
+    def _picture(self, data: mujoco.MjData, camera_name: str) -> Image:
         if camera_name not in self._rig.cameras:
             raise InputError(
                 f"{self._rig.source}: cameras: no '{camera_name}'; {suggest(camera_name, self._rig.cameras)}"

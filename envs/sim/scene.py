@@ -12,17 +12,15 @@ from assets.robot import Robot
 from envs.model.kinematics import Kinematics
 from envs.sim.cameras import add_cameras
 from envs.sim.links import draw_links
+from envs.sim.room import add_room
 from envs.sim.shoulder import low_capsules
 from envs.sim.tool import add_tool_body, add_working_tool
+from envs.tasks.furniture import placement
 from envs.tasks.task import Task
 
 # Keeps the flange when it hangs on a fixed joint.
 _COMPILER = '<mujoco><compiler discardvisual="false" fusestatic="false"/></mujoco></robot>'
 _GEOM = mujoco.mjtGeom
-
-
-def _placement(pose: tuple[float, ...]) -> dict[str, tuple[float, ...]]:
-    return {"pos": pose[:3], "quat": (pose[6], *pose[3:6])}
 
 
 def add_arm(spec: Any, name: str, arm: ArmConfig, visual: bool) -> tuple[list[tuple[int, Any]], Any]:
@@ -33,7 +31,7 @@ def add_arm(spec: Any, name: str, arm: ArmConfig, visual: bool) -> tuple[list[tu
         robot.compile()
     except ValueError as error:
         raise InputError(f"{arm.robot.urdf}: robot.urdf: MuJoCo cannot load it ({error}); fix the file") from error
-    spec.worldbody.add_frame(**_placement(arm.mount)).attach_body(robot.body(chain.links[0]), f"{name}/", "")
+    spec.worldbody.add_frame(**placement(arm.mount)).attach_body(robot.body(chain.links[0]), f"{name}/", "")
     frames = Kinematics(arm).joint_frames(np.zeros(len(arm.robot.joints)))
     capsules = []
     for index, capsule in enumerate(arm.robot.capsules):
@@ -87,7 +85,7 @@ def add_surroundings(spec: Any, rig: Rig) -> list[tuple[str, Any]]:
             type=_GEOM.mjGEOM_BOX,
             size=np.array(box.size_m) / 2,
             rgba=(0.45, 0.55, 0.7, 1),
-            **_placement(box.pose),
+            **placement(box.pose),
         )
         geoms.append((f"box '{box.name}'", geom))
     return geoms
@@ -137,5 +135,6 @@ def build_scene(rig: Rig, task: Task | None = None) -> Any:
             spec.add_exclude(bodyname1="world", bodyname2=links[link])
     if task is not None:
         task.build(spec)
+    add_room(spec, rig)
     add_cameras(spec, rig)
     return spec

@@ -11,6 +11,7 @@ from assets.base.poses import compose, inverse
 from assets.base.schema import Array
 from assets.rig import ArmConfig, Rig
 from assets.servo import SERVO_PRESETS, Servo
+from assets.task import Variation
 from envs.model.joint_limits import joint_limits
 from envs.model.servo_model import ServoModel
 from envs.sim.scene import build_scene
@@ -28,23 +29,23 @@ class SimArm(Arm):
 
     def __init__(self, model: Any, data: Any, name: str, arm: ArmConfig, servo: Servo, dt_s: float) -> None:
         self._data, self._dt_s, self._stroke_m = data, dt_s, arm.tool.stroke_m
-        self._limits = joint_limits(arm)
+        self.limits = joint_limits(arm)
         count, first = len(arm.robot.joints), f"{name}/{arm.robot.joints[0]}"
         self._joints_rad = data.qpos[model.joint(first).qposadr[0] :][:count]
         self._velocity_rad_s = data.qvel[model.joint(first).dofadr[0] :][:count]
         self._control = data.ctrl[model.actuator(first).id :][:count]
         self._jaws_m = data.qpos[model.joint(f"{name}/jaw_a").qposadr[0] :][:2]
         self._jaw_control_m = data.actuator(f"{name}/jaws").ctrl
-        self._servo = ServoModel(servo, dt_s, arm.start_rad)
+        self._usual_servo = servo
         self.impedance = arm.robot.impedance
         self.fault: ArmFault | None = None  # Set it to rehearse that fault.
         self.slow_stops = 0
 
-    def place(self, joints_rad: Array) -> None:
+    def place(self, joints_rad: Array, servo_scale: float = 1.0) -> None:
         """Put the arm at rest at these joints, with the jaws open."""
         self._joints_rad[:] = self._command_rad = self._reference_rad = np.array(joints_rad, float)
         self._jaws_m[:] = self._jaw_control_m[0] = self._jaw_goal_m = self._stroke_m / 2
-        self._servo.reset(joints_rad)
+        self._servo = ServoModel(self._usual_servo.scaled(servo_scale), self._dt_s, joints_rad)
         self._braking_rad_s: Array | None = None
         self._filtered_rad_s = np.zeros_like(self._command_rad)
         self._feedback: Feedback | None = None
@@ -85,11 +86,11 @@ class SimArm(Arm):
         if self._braking_rad_s is None:
             self._reference_rad = self._servo.step(self._command_rad)
         else:
-            change_rad_s = self._limits.acceleration_rad_s2 * self._dt_s
+            change_rad_s = self.limits.acceleration_rad_s2 * self._dt_s
             self._braking_rad_s = self._braking_rad_s - np.clip(self._braking_rad_s, -change_rad_s, change_rad_s)
             # A controller's own stop also keeps inside the joint ranges.
-            lower_rad = np.minimum(self._limits.lower_rad + STOP_MARGIN_RAD, self._reference_rad)
-            upper_rad = np.maximum(self._limits.upper_rad - STOP_MARGIN_RAD, self._reference_rad)
+            lower_rad = np.minimum(self.limits.lower_rad + STOP_MARGIN_RAD, self._reference_rad)
+            upper_rad = np.maximum(self.limits.upper_rad - STOP_MARGIN_RAD, self._reference_rad)
             self._reference_rad = np.clip(self._reference_rad + self._braking_rad_s * self._dt_s, lower_rad, upper_rad)
         if self.impedance is None:
             self._control[:] = (self._reference_rad - self._joints_rad) / self._dt_s
@@ -111,7 +112,7 @@ class World:
     def __init__(
         self, rig: Rig, servos: Mapping[str, Servo], task: Task | None = None, rate_hz: float | None = None
     ) -> None:
-        self._rig, self.task = rig, task
+        self._rig, self.task, self.vary = rig, task, task.vary if task else Variation()
         dt_s = 1 / (rate_hz or rig.rate_hz)
         spec = build_scene(rig, task)
         laws = [arm.robot.impedance for arm in rig.arms.values() if arm.robot.impedance]
@@ -129,13 +130,22 @@ class World:
         self.reset({})
 
     def reset(self, start_rad: Mapping[str, Array], rng: np.random.Generator | None = None) -> None:
-        """Arms that `start_rad` leaves out go to the rig's start pose."""
+        """Arms that `start_rad` leaves out go to the rig's start pose; a driven one only near it, if that is varied."""
         mujoco.mj_resetData(self.model, self.data)
+        rng = rng or np.random.default_rng(0)
+        (varying,) = rng.spawn(1)  # So that a seed places the objects alike, whatever else is varied.
+        self.look_seed = int(varying.integers(2**32))
         for name, arm in self._all_arms.items():
-            arm.place(start_rad.get(name, self._rig.arm(name).start_rad))
+            usual_rad, limits = self._rig.arm(name).start_rad, arm.limits
+            shift_rad = (
+                math.radians(self.vary.joints_deg) * varying.uniform(-1, 1, len(usual_rad)) * (name in self.arms)
+            )
+            varied_rad = np.clip(usual_rad + shift_rad, limits.lower_rad, limits.upper_rad)
+            servo_scale = varying.uniform(min(self.vary.servo_scale), max(self.vary.servo_scale))
+            arm.place(start_rad.get(name, varied_rad if shift_rad.any() else usual_rad), servo_scale)
         if self.task is not None:
             self.task.success = False
-            self.task.reset(self.model, self.data, rng or np.random.default_rng(0))
+            self.task.reset(self.model, self.data, rng)
         mujoco.mj_forward(self.model, self.data)
 
     def place_objects(self, qpos: Array) -> None:

@@ -78,6 +78,8 @@ class Desk(Observer):
         session, recorder = self.session, self.recorder
         if event is Event.HOME and not session:
             return "Only a run that a person drives can go home; use twin home afterwards"
+        if event is Event.HAND_OVER and not session:
+            return "Only a run that a person drives can hand over to a policy"
         if event not in (*_SWITCHES, *_MARKS):
             return ""
         if event is Event.TOGGLE_TAKE and session and not recording:

@@ -48,7 +48,9 @@ def unmet(options: RunOptions, rig: Rig) -> list[str]:
     video = options.cameras and (hardware or options.record is not None)
     problems = _for_hardware(options, rig) if hardware else []
     problems += missing_extras(
-        *_INPUT_EXTRAS.get(options.input or "", []), *["view"] * options.view, *["learn"] * video
+        *_INPUT_EXTRAS.get(options.input or "", []),
+        *["view"] * options.view,
+        *["learn"] * bool(video or options.policy),
     )
     if options.input == "policy" and not options.policy:
         problems.append("--policy: is missing; give the server's address, such as ws://127.0.0.1:8000")

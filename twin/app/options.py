@@ -39,7 +39,8 @@ class RunOptions(ReadOptions):
     device: str | None = None
     """The address of the input device."""
     policy: str | None = None
-    """The ws:// address of a policy server."""
+    """The ws:// address of a policy server, or a function as module:name. With --input xr, webxr or keyboard, you
+    can take over from it."""
     duration: float | None = None
     """End the run after this many seconds."""
     move_to_start: bool = False
@@ -59,7 +60,7 @@ class RunOptions(ReadOptions):
     cameras: bool = False
     """Capture the rig's cameras."""
     task: str | None = None
-    """Add a task scene to the simulation: tomato, or your own as module:name."""
+    """Add a task scene to the simulation: tomato, cube, harvest, a task file, or your own as module:name."""
     seed: int = 0
     """Seeds the task's placement."""
     prompt: str = ""

@@ -10,7 +10,7 @@ from assets.base.errors import InputError
 from assets.base.user_code import name_of
 from assets.rig import Rig
 from envs.arms import Arms
-from envs.tasks.table import TASKS, TaskChoice
+from envs.tasks.table import TaskChoice
 from twin.app.options import RunOptions
 from twin.episodes.scene import RecordedScene
 from twin.scenario.loader import Scenario, load_scenario
@@ -33,18 +33,20 @@ def _scene(scenarios: Mapping[str, Scenario]) -> RecordedScene | None:
     return next((scenario.motion.scene for scenario in scenarios.values()), None)
 
 
-def with_recorded_scene(options: RunOptions, scenarios: Mapping[str, Scenario], own: TaskChoice | None) -> RunOptions:
-    """The take's task and seed, where the user gave no others."""
-    scene, task = _scene(scenarios), own or options.task
+def recorded_scene(
+    options: RunOptions, scenarios: Mapping[str, Scenario], task: TaskChoice | None
+) -> tuple[TaskChoice | None, int]:
+    """The task and the seed: the take's, where the user gave no others."""
+    scene = _scene(scenarios)
     if scene is None or options.backend != "sim":
-        return options
-    if task is None and scene.task not in TASKS:
+        return task, options.seed
+    if task is None and (task := scene.choice()) is None:
         _log.warning("The take's task %r is not bundled, so it plays without. Name it again with --task", scene.task)
-        return options
-    if task is not None and not scene.is_of(name_of(task)):
+        return None, options.seed
+    if not scene.is_of(name_of(task)):
         _log.warning("The take was recorded in the task %r, so its scene is not restored", scene.task)
-        return options
-    return replace(options, task=options.task if task else scene.task, seed=options.seed or scene.seed)
+        return task, options.seed
+    return task, options.seed or scene.seed
 
 
 def reset_simulation(arms: Arms, scenarios: Mapping[str, Scenario], seed: int, task: TaskChoice | None) -> None:

@@ -6,6 +6,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from assets.base.errors import InputError, RunError, refuse
@@ -18,7 +19,7 @@ from hw.franky.arm import for_leader
 from twin.app.desk import Desk
 from twin.app.needs import unmet
 from twin.app.options import RunOptions
-from twin.app.replay import with_recorded_scene
+from twin.app.replay import recorded_scene
 from twin.app.screening import await_viewer, wants_replay
 from twin.app.status import logging_aside
 from twin.app.summary import Summary, Tally
@@ -184,7 +185,8 @@ def run(
     if (options.backend, options.input) == ("franky", "gello"):
         rig = for_leader(rig)
     scenarios = load_scenarios(options, rig)
-    options = with_recorded_scene(options, scenarios, task)
+    task, seed = recorded_scene(options, scenarios, task or options.task)
+    options, own = replace(options, seed=seed), replace(own, task=task)
     with Signals() as signals, contextlib.ExitStack() as lasting:
         arms, board = open_arms(options, rig, own), Board()
         first = _Run(options, arms, signals, board)

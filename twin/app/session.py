@@ -3,8 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,11 +11,14 @@ from assets.base.errors import RunError
 from envs.arms import Arms
 from envs.safety.causes import StopKind
 from hw.arm import ArmError
-from twin.control.cycle import ArmView, Cycle, Input, Request, State, Tick
+from twin.control.cycle import ArmView, Cycle, Input, Request, Tick, with_arms_stopped
 from twin.control.events import Event
 from twin.inputs.homing import HomeTrip, Homing
 from twin.inputs.moves import joint_speed_deg_s
 from twin.inputs.route import Routes
+
+if TYPE_CHECKING:
+    from twin.inputs.policy.takeover import Takeover
 
 READING_S = 0.5  # Enter counts only this long after a question and after the last Enter, so a held key answers nothing.
 
@@ -39,8 +41,9 @@ class Session(Input):
         say: Callable[[str], None],
         on_reconnect: Callable[[], None],
         on_reset: Callable[[int], None],
+        takeover: "Takeover | None" = None,
     ) -> None:
-        self._source, self._arms, self._seed = source, arms, seed
+        self._source, self._arms, self._seed, self._takeover = source, arms, seed, takeover
         self._say, self._on_reconnect, self._on_reset = say, on_reconnect, on_reset
         self._routes = Routes(arms.rig, list(arms.configs))
         self.trip: HomeTrip | None = None
@@ -70,11 +73,15 @@ class Session(Input):
             return "Going home. X stops"
         if self.trip:
             return "Press Enter to go to the start pose, or X to stay" if self.trip.homing else "Checking the way home"
+        if self._takeover:
+            return self._takeover.advice()
         return "" if self._driving else f"To move, {self._source.how_to_engage()}"
 
     def poll(self, tick: Tick) -> Mapping[str, Request] | None:
         busy = self.busy
-        requests = self._source.poll(_with_arms_stopped(tick) if busy else tick)
+        if busy and self._takeover:
+            self._takeover.take_back()
+        requests = self._source.poll(with_arms_stopped(tick) if busy else tick)
         if requests is None or not busy:
             return requests
         if self.trip and (homeward := self._poll_trip(self.trip, tick)) is not None:
@@ -105,6 +112,8 @@ class Session(Input):
         pressed, self._home_held = self._source.home_held and not self._home_held, self._source.home_held
         if self._resetting:
             self._reset_scene()
+        if Event.STOP in cycle.events and self._takeover:
+            self._takeover.take_back()
         if self._reconnecting:
             self._reconnecting = False
             if self._open_question() == self._question:  # Otherwise there is news that the operator has not seen.
@@ -112,6 +121,8 @@ class Session(Input):
         elif Event.STOP in cycle.events:
             if self.trip:
                 self._end_trip("Not at the start pose: you stopped the move")
+        elif Event.HAND_OVER in cycle.events or (pressed and recording and self._takeover):
+            self._hand_over()
         elif pressed or Event.HOME in cycle.events:
             self._go_home(pressed, recording)
         elif self._is_confirmed(cycle):
@@ -142,6 +153,12 @@ class Session(Input):
         if not has_read:
             self._say("That Enter came too soon to be an answer. Press it again")
         return has_read
+
+    def _hand_over(self) -> None:
+        if self._takeover and not self.busy:
+            self._takeover.hand_over()
+        else:
+            self._say(f"The policy did not start: {self.busy or 'this run has no --policy'}")
 
     def _go_home(self, held: bool, recording: bool) -> None:
         if recording:
@@ -178,8 +195,3 @@ class Session(Input):
             self._on_reconnect()
             self._say("Reconnected, and every check passed")
         self._question = ""
-
-
-def _with_arms_stopped(tick: Tick) -> Tick:
-    stopped = {name: arm._replace(state=State.STOPPED) for name, arm in tick.arms.items()}
-    return replace(tick, arms=MappingProxyType(stopped))

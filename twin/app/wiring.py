@@ -14,6 +14,7 @@ from assets.base.errors import InputError
 from assets.base.user_code import build, name_of
 from assets.rig import Rig
 from envs.arms import Arms
+from envs.sim.photographer import Photographer
 from envs.sim.world import ArmFault
 from envs.tasks.table import TaskChoice
 from twin.app import preflight
@@ -39,6 +40,7 @@ from twin.view.observer import View
 if TYPE_CHECKING:
     from twin.record.recorder import Recorder
 
+_CANNOT_TAKE_OVER = ("scenario", "picker", "gello", "gizmo")  # They have no grip to let go of.
 Closable = TypeVar("Closable", bound=Observer | Input)
 
 
@@ -61,6 +63,10 @@ class Wired(NamedTuple):
     cameras: Cameras | None = None
 
 
+def _in_lockstep(options: RunOptions, rig: Rig) -> bool:
+    return options.backend == "sim" and options.input == "policy" and rig.policy.delay_s is not None
+
+
 def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
     """Fills in what the options imply, and refuses those that contradict each other."""
     options = replace(
@@ -81,7 +87,10 @@ def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
         (options.scenario is not None and options.input != "scenario", "--scenario: needs --input scenario"),
         (options.replay and options.input != "scenario", "--replay: needs a --scenario"),
         (options.preview and options.input != "scenario", "--preview: needs a --scenario"),
-        (options.policy and options.input != "policy", "--policy: needs --input policy"),
+        (
+            options.policy and options.input in _CANNOT_TAKE_OVER,
+            "--policy: needs --input policy, xr, webxr or keyboard",
+        ),
         (simulated and options.host, "--host: is for a real arm; add --backend realman or franky"),
         (not simulated and options.input in ("gizmo", "picker"), f"--input {options.input}: needs --backend sim"),
         (options.duration is not None and not 0 < options.duration < math.inf, "--duration: give seconds above 0"),
@@ -90,10 +99,11 @@ def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
         if wrong:
             raise InputError(message)
     has_cameras = bool(rig.policy.image_keys) or any(camera.enabled for camera in rig.cameras.values())
+    needs_stream = options.record or options.view or not _in_lockstep(options, rig)
     return replace(
         options,
         view=options.view or options.input == "gizmo",
-        cameras=options.cameras or (options.input == "policy" and has_cameras),
+        cameras=options.cameras or bool(options.policy and has_cameras and needs_stream),
         task=options.task or ("tomato" if options.input == "picker" else None),
     )
 
@@ -115,8 +125,9 @@ def load_scenarios(options: RunOptions, rig: Rig) -> dict[str, Scenario]:
 
 
 def open_arms(options: RunOptions, rig: Rig, own: OwnParts) -> Arms:
-    wall_clock = options.realtime or options.view or options.input not in ("scenario", "picker")
-    return Arms(options.backend, options.arm, rig, options.servo, options.host, wall_clock, own.task or options.task)
+    ends_by_itself = options.input in ("scenario", "picker") or (options.duration and _in_lockstep(options, rig))
+    wall_clock = options.realtime or options.view or not ends_by_itself
+    return Arms(options.backend, options.arm, rig, options.servo, options.host, wall_clock, own.task)
 
 
 def _player(scenarios: Mapping[str, Scenario], arms: Arms, preview: bool) -> ScenarioInput:
@@ -135,10 +146,11 @@ def _player(scenarios: Mapping[str, Scenario], arms: Arms, preview: bool) -> Sce
 
 def _confirm(options: RunOptions, arms: Arms, source: Input) -> None:
     """Asks unless a person drives the arm in a place that they described themselves."""
-    if not (source.operated and preflight.is_described(arms)):
+    if options.policy or not (source.operated and preflight.is_described(arms)):
         scenario = options.scenario or arms.rig.demo
         subjects = {"scenario": f"The scenario {scenario}", "policy": f"The policy at {options.policy}"}
-        preflight.confirm_motion(subjects.get(options.input or "", f"The {options.input} input"), arms, options.yes)
+        subject = subjects.get("policy" if options.policy else str(options.input), f"The {options.input} input")
+        preflight.confirm_motion(subject, arms, options.yes)
 
 
 def wire(
@@ -160,12 +172,13 @@ def wire(
     solvers = make_solvers(arms, own.solver or options.solver)
     player = _player(scenarios, arms, options.preview) if scenarios else None
     if not arms.hardware:
-        reset_simulation(arms, scenarios, options.seed, own.task or options.task)
+        reset_simulation(arms, scenarios, options.seed, own.task)
 
     cameras = opened(open_cameras(arms), lasting) if options.cameras else None
     rings = cameras.rings if cameras else {}
     operated = options.input not in ("scenario", "policy", "picker")  # Of a user's input, it is not known yet.
-    page = Page(str(options.input), options.view_port, bool(options.record), options.input == "gizmo", operated)
+    shared = operated and bool(options.policy)
+    page = Page(str(options.input), options.view_port, bool(options.record), options.input == "gizmo", operated, shared)
     view = opened(View(arms, page, events, desk.board, rings), lasting) if options.view else None
     task = arms.world.task if arms.world else None
     prompt = options.prompt or (task.prompt if task else "")
@@ -181,16 +194,30 @@ def wire(
         rings=rings,
         gizmos=view.gizmos if view else Gizmos(),
         board=desk.board,
-        task_bodies=task.bodies if task else (),
+        seed=options.seed,
     )
+    if task:
+        setup = replace(setup, script=task.script)
+    if arms.world and _in_lockstep(options, rig):
+        photographer = Photographer(arms.world, rig, list(arms.configs)[-1])
+        closing.callback(photographer.close)
+        setup = replace(setup, snapshot=photographer.pictures)
     source: Input = opened(player or build("--input", own.input or options.input, INPUTS, Input, setup))
+    takeover = None
+    if shared:
+        from twin.inputs.policy.input import open_policy
+        from twin.inputs.policy.takeover import Takeover
+
+        if not source.operated:
+            raise InputError("--policy: only an input that a person drives can take over from it")
+        source = takeover = Takeover(source, opened(open_policy(setup)), setup, desk.say)
     observers: list[Observer] = [cameras] if cameras else []
     closing.callback(desk.conclude)  # After the recorder has closed, and while the input can still show it.
     recorder = None
     if options.record:
         from twin.record.recorder import open_recorder  # HDF5 takes a tenth of a second to load.
 
-        names = str(options.input), name_of(own.task or options.task) if task else None
+        names = str(options.input), name_of(own.task) if task else None
         recorder = opened(open_recorder(options.record, arms, rings, source, prompt, *names, options.seed))
     desk.recorder, desk.take_button = recorder, source.take_button
     if arms.pacer or source.operated:
@@ -229,6 +256,7 @@ def wire(
             desk.say,
             on_reconnect=lambda: loop.use(make_solvers(arms, own.solver or options.solver)),
             on_reset=recorder.scene_was_reset if recorder else lambda seed: None,
+            takeover=takeover,
         )
     return Wired(loop, approach, source, observers, recorder, view, cameras)
 
@@ -238,7 +266,7 @@ def wire_replay(
 ) -> Wired:
     """A simulated scenario once more, for the view of its first run. Nothing is recorded or traced."""
     assert first.view
-    reset_simulation(arms, scenarios, options.seed, own.task or options.task)
+    reset_simulation(arms, scenarios, options.seed, own.task)
     player, solvers = _player(scenarios, arms, options.preview), make_solvers(arms, own.solver or options.solver)
     if isinstance(player, StagedScenario):
         solvers = {name: player.staged(solver) for name, solver in solvers.items()}

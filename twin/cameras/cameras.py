@@ -16,9 +16,8 @@ from twin.cameras.ring import EMPTY, Frame, Ring
 from twin.control.cycle import Cycle, Observer
 
 if TYPE_CHECKING:
-    import mujoco
-
     from envs.arms import Arms
+    from envs.sim.world import World
 
 OPEN_TIMEOUT_S = 15.0
 SILENCE_S = 3.0
@@ -51,11 +50,12 @@ class Cameras(Observer):
 
 
 class RenderedCameras(Cameras):
-    def __init__(self, rig: Rig, model: mujoco.MjModel, arm: str, wall_clock: bool) -> None:
+    def __init__(self, rig: Rig, world: World, arm: str, wall_clock: bool) -> None:
         super().__init__(rig)
-        self._clock, self._wall_clock = FrameClock(rig.dt_s), wall_clock
+        self._world, self._clock, self._wall_clock = world, FrameClock(rig.dt_s), wall_clock
         fds = [ring.fd for ring in self.rings.values()]
-        self._workers = [Worker("the renderer", sources.render, model, rig, arm, self.rings, not wall_clock, fds=fds)]
+        scene = world.model, rig, arm, world.vary
+        self._workers = [Worker("the renderer", sources.render, *scene, self.rings, not wall_clock, fds=fds)]
 
     def await_frames(self) -> None:
         self._workers[0].receive()
@@ -63,7 +63,7 @@ class RenderedCameras(Cameras):
     def observe(self, cycle: Cycle) -> None:
         if self._clock.due(cycle.now_s):
             (renderer,) = self._workers
-            renderer.send((cycle.now_s, cycle.world_qpos))
+            renderer.send((cycle.now_s, cycle.world_qpos, self._world.look_seed))
             if self._wall_clock:
                 list(renderer.received())
             else:
@@ -97,5 +97,5 @@ class DeviceCameras(Cameras):
 
 def open_cameras(arms: Arms) -> Cameras:
     if arms.world:
-        return RenderedCameras(arms.rig, arms.world.model, list(arms.configs)[-1], arms.pacer is not None)
+        return RenderedCameras(arms.rig, arms.world, list(arms.configs)[-1], arms.pacer is not None)
     return DeviceCameras(arms.rig)

@@ -1,5 +1,6 @@
 """What runs in a camera's process. Each says when it is ready, and fills rings until the loop is gone."""
 
+import contextlib
 import os
 import threading
 from multiprocessing.connection import Connection
@@ -8,35 +9,28 @@ from typing import Any
 from assets.base.errors import RunError
 from assets.rig import Rig
 from assets.settings.cameras import CameraSettings
+from assets.task import Variation
 from twin.cameras.ring import Ring
 from twin.episodes.format import FPS
 
 
-def render(loop: Connection, model: Any, rig: Rig, arm: str, rings: dict[str, Ring], flat_out: bool) -> None:
+def render(
+    loop: Connection, model: Any, rig: Rig, arm: str, vary: Variation, rings: dict[str, Ring], flat_out: bool
+) -> None:
     """Draws the newest state that the loop has sent; those before it are dropped frames."""
-    if not flat_out:
-        os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa would take every core, the loop's too.
-    import mujoco
-
     from envs.sim.cameras import Renderer
 
-    data, renderer = mujoco.MjData(model), Renderer(model, rig, arm)
-    try:
-        mujoco.mj_fwdKinematics(model, data)
-        for name in rings:
-            renderer.render(data, name)  # The first picture compiles the shaders.
+    with contextlib.closing(Renderer(model, rig, arm, vary)) as renderer:
+        renderer.pictures(model.qpos0, 0, rings)  # The first picture compiles the shaders.
         loop.send(None)
         while True:
-            time_s, data.qpos[:] = loop.recv()
+            time_s, qpos, look_seed = loop.recv()
             if loop.poll():
                 continue
-            mujoco.mj_fwdKinematics(model, data)
-            for name, ring in rings.items():
-                ring.put(renderer.render(data, name), time_s)
+            for name, rgb in renderer.pictures(qpos, look_seed, rings).items():
+                rings[name].put(rgb, time_s)
             if flat_out:
                 loop.send(None)
-    finally:
-        renderer.close()
 
 
 def _end_with(loop: Connection) -> None:

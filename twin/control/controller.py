@@ -74,7 +74,7 @@ class ArmController:
     def follow(self, request: Request, tick: Tick, cycle: ArmCycle) -> Array:
         """The joint target. `cycle` is told how it came about."""
         view, cycle.gripper_command = tick.arms[self._name], request.gripper
-        cycle.by_joints = request.joints_rad is not None
+        cycle.by_joints, cycle.by_policy = request.joints_rad is not None, request.by_policy
         if self._watch and view.state.output_on:
             self._watch.add(view.command_rad, view.measured_rad)
         elif self._watch:

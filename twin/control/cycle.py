@@ -6,8 +6,9 @@ be changed, its arrays included.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from types import MappingProxyType
 from typing import NamedTuple
 
 from assets.base.poses import Gap
@@ -43,6 +44,7 @@ class Request:
     gripper: float | None = None  # 0 is closed, 1 is open; None leaves it.
     fault: str | None = None  # Why the input cannot be trusted. Stops the arm, with this as the reason.
     ahead: Ahead | None = None  # Where the future is known: the later poses, or the later joints.
+    by_policy: bool = False
 
 
 class ArmView(NamedTuple):
@@ -90,6 +92,12 @@ class Tick:
     task: TaskView | None = None
 
 
+def with_arms_stopped(tick: Tick) -> Tick:
+    """For an input that must let go, and engage afresh."""
+    stopped = {name: arm._replace(state=State.STOPPED) for name, arm in tick.arms.items()}
+    return replace(tick, arms=MappingProxyType(stopped))
+
+
 @dataclass(slots=True)
 class ArmCycle:
     """What one cycle did with one arm."""
@@ -110,6 +118,7 @@ class ArmCycle:
     feedback_age_s: float = 0.0
     solve_s: float = 0.0
     by_joints: bool = False  # The input gave joints, not a pose.
+    by_policy: bool = False
 
     @property
     def limiting(self) -> str:
@@ -135,7 +144,7 @@ class Cycle:
 class Input(ABC):
     """A source of targets. It is made with an `InputSetup`."""
 
-    source = "unknown"  # For episodes: "teleoperation", "scripted", "policy", "replay" or "unknown".
+    source = "unknown"  # For episodes: "teleoperation", "scripted", "policy", "replay" and so on.
     operated = False  # A person drives it: they start and stop takes, and Ctrl-C is the normal end.
     home_held = False  # While this is true, between takes, the arms move to their start pose.
     take_button = "Space"  # As the operator is told.

@@ -13,6 +13,7 @@ class Event(StrEnum):
     MARK_GOOD = "mark_good"  # Both mark the running take, or else the last one.
     MARK_FAILED = "mark_failed"
     HOME = "home"  # Shows the move to the start pose, and asks.
+    HAND_OVER = "hand_over"  # To the policy.
     CONFIRM = "confirm"  # Yes to that question, or to a reconnect.
 
 
@@ -23,6 +24,7 @@ _KEY_EVENTS = {
     "d": Event.DISCARD_TAKE,
     "1": Event.MARK_GOOD,
     "2": Event.MARK_FAILED,
+    "p": Event.HAND_OVER,
     "0": Event.HOME,
     "\n": Event.CONFIRM,
 }

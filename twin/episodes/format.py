@@ -28,6 +28,7 @@ ACTION_VALID = "debug/flags/action_valid"
 COMMAND_SENT = "debug/flags/command_sent"
 FLAGS = (TELEOP_ACTIVE, ACTION_VALID, COMMAND_SENT)
 BY_JOINTS = "debug/flags/by_joints"  # From format 2 on. The input gave joints, not a pose.
+BY_POLICY = "debug/flags/by_policy"  # Only where the source is `SHARED`.
 
 # One row per frame, from format 2 on and only in simulation: MuJoCo's `qpos` of the whole scene.
 SCENE_QPOS = "sim/qpos"
@@ -50,7 +51,8 @@ GRIPPER_DRIVEN = "gripper_driven"  # From format 2 on. False for a real tool tha
 # Attributes of the take.
 FORMAT_VERSION = "format_version"
 ARMS = "arms"  # ["right"], ["left"] or ["left", "right"].
-SOURCE = "source"  # "teleoperation", "scripted", "policy", "replay" or "unknown".
+SOURCE = "source"  # "teleoperation", "scripted", "policy", "replay", "generated", `SHARED` or "unknown".
+SHARED = "shared"  # A policy and an operator took turns.
 BACKEND = "backend"
 RIG = "rig"  # JSON.
 TASK = "task"  # The task text.
@@ -63,6 +65,8 @@ INPUT = "input"  # As `--input` names it.
 EMULATED = "emulated"
 SCENE_TASK = "scene_task"  # As `--task` names it. This and the seed only where there was one.
 SCENE_SEED = "scene_seed"
+SCENE_DATA = "scene_data"  # JSON, of a task file that names no other file.
+GENERATED_FROM = "generated_from"  # The name of the source episode.
 
 DISCARDED = "discarded"  # The subfolder of discarded episodes.
 

@@ -56,6 +56,7 @@ class Episode:
     rig: dict[str, Any]  # As docs/episodes.md describes it.
     setup: dict[str, str]  # Its tools, mounts and backend in words, to compare episodes by.
     facts: Facts
+    by_operator: NDArray[np.bool_]  # For each row, whether a person drove any arm.
 
     def frames(self, camera: str, size: tuple[int, int] | None = None) -> Iterator[Image]:
         """One RGB image per row, scaled to `size` (width, height)."""
@@ -140,6 +141,13 @@ def _setup(configs: list[dict[str, Any]], backend: str, emulated: bool | None) -
     }
 
 
+def _by_operator(groups: list[h5py.Group], source: str, facts: Facts) -> NDArray[np.bool_]:
+    by_operator = facts.engaged & (source in ("teleoperation", fmt.SHARED))
+    for group in groups if source == fmt.SHARED else ():
+        by_operator &= read_table(group, fmt.BY_POLICY, str(facts.path))[:, 0] == 0
+    return by_operator
+
+
 def _video(path: Path, camera: h5py.Group) -> Video:
     shape, crc = tuple(map(int, camera.attrs[fmt.SHAPE])), camera.attrs.get(fmt.VIDEO_CRC)
     return Video(path, shape, int(camera.attrs[fmt.LATE_FRAMES]), None if crc is None else int(crc))
@@ -188,6 +196,7 @@ def _read(file: h5py.File, facts: Facts) -> Episode:
         rig=rig,
         setup=_setup(configs, backend, emulated),
         facts=facts,
+        by_operator=_by_operator(groups, str(file.attrs[fmt.SOURCE]), facts),
     )
 
 

@@ -26,6 +26,7 @@ def _write_episode(file: h5py.File, sample: Sample, length: int) -> Iterator[flo
     file["observations/qpos"] = np.pad(sample.states, padding, "edge")
     file["observations/qvel"] = np.pad(np.gradient(sample.states, 1 / FPS, axis=0), padding)
     file["action"] = np.pad(sample.actions, padding, "edge")
+    file["by_operator"] = np.pad(episode.by_operator[sample.rows], padding[0], "edge")
     kept = np.isin(np.arange(sample.rows[-1] + 1), sample.rows)
     images = file.create_group("observations/images")
     for name, video in episode.cameras.items():

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from assets.base.errors import InputError
+from assets.joint_order import joint_indices
 from twin.episodes import format as fmt
-from twin.episodes.joint_order import joint_indices
 from twin.episodes.learning import Rows, actions, stretches, working_rows
 from twin.episodes.recorded import Episode, alike, episodes_in, list_episodes, read_episode
 from twin.export.manifest import Manifest, fingerprint

@@ -67,6 +67,7 @@ def _columns(sample: Sample, episode: int, first_index: int, task: int) -> Colum
     return {
         "observation.state": sample.states,
         "action": sample.actions,
+        "by_operator": sample.episode.by_operator[sample.rows].astype(np.int64),
         "timestamp": (frames / FPS).astype(np.float32),
         "frame_index": frames,
         "episode_index": np.full_like(frames, episode),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import logging
-import math
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,7 +22,7 @@ from twin.episodes.lookup import MAX_ROWS
 from twin.episodes.notes import check_task_text
 from twin.episodes.status import Fate, LastTake, TakeStatus
 from twin.record.folder import finish_saves, interrupted_takes, next_number, recovery_hint
-from twin.record.rows import Header, Origin, describe_rig, make_header, row_values
+from twin.record.rows import Header, Origin, describe_rig, make_header, note_openings, row_values
 from twin.record.take import Ending, Saved
 from twin.record.trouble import TroubleWatch
 from twin.record.writer import write_takes
@@ -71,7 +70,7 @@ class Recorder(Observer):
         self.recording = not operated
         self.frames = 0  # Of the take in progress.
         self._folder, self._arms, self._success = folder, arms, success
-        self._operated, self._wall_clock = operated, wall_clock
+        self._operated, self._wall_clock, self._shared = operated, wall_clock, header.shared
         self._clock = FrameClock(dt_s)
         self._last_cycle: Cycle | None = None  # Of the take in progress.
         self._found: dict[str, Any] = {}  # Attributes of the next takes that the header could not know.
@@ -116,10 +115,7 @@ class Recorder(Observer):
                     events = [event for event in events if event is not Event.TOGGLE_TAKE]
             for event in events:
                 self._handle(event)
-            for name, arm in cycle.arms.items():
-                opening = None if arm.command_rad is None else arm.gripper_command
-                if opening is not None and math.isfinite(opening):
-                    self._openings[name] = min(max(opening, 0.0), 1.0)
+            note_openings(cycle, self._openings)
             due = self._clock.due(cycle.now_s)
             if not self.recording:
                 self._clock.skip_to(cycle.now_s)
@@ -133,12 +129,15 @@ class Recorder(Observer):
             while self._rows_ahead > MAX_ROWS_AHEAD:
                 self._hear(self._writer.receive())
 
+    def _values(self, cycle: Cycle) -> list[Any]:
+        return row_values(cycle, self._arms, self._openings, self._shared)
+
     def _add_row(self, cycle: Cycle) -> None:
         if not self.frames:
             self._writer.send(("start", dict(self._found)))
             if self._mark:
                 self._writer.send(("mark", self._mark))
-        self._writer.send(("row", cycle.now_s, row_values(cycle, self._arms, self._openings)))
+        self._writer.send(("row", cycle.now_s, self._values(cycle)))
         self.frames += 1
         self._rows_ahead += not self._wall_clock
         if self.frames == MAX_ROWS:  # No longer episode could be read, so it goes on in the next.
@@ -228,7 +227,7 @@ class Recorder(Observer):
         with self._reporting_failure(), contextlib.closing(self._writer):
             if self._last_cycle:
                 # The run's last cycle takes the last row, so that a replay ends where the run did.
-                self._end(EndReason.RUN_ENDED, last_values=row_values(self._last_cycle, self._arms, self._openings))
+                self._end(EndReason.RUN_ENDED, last_values=self._values(self._last_cycle))
             self.recording = False
             self._writer.send(("close",))
             for message in iter(self._writer.receive, None):
@@ -256,15 +255,9 @@ def open_recorder(
         raise InputError(f"--seed: an episode stores seeds up to {MAX_SEED}; give a smaller one")
     world = arms.world
     task = world.task if world else None
-    origin = Origin(
-        source=source.source,
-        backend=arms.backend,
-        task=prompt,
-        input=input_name,
-        emulated=_is_emulated(arms),
-        scene_task=task_name,
-        scene_size=world.model.nq if world else 0,
-    )
+    origin = Origin(source.source, arms.backend, prompt, input_name, _is_emulated(arms))
+    if world:
+        origin = origin.in_scene(world, task_name)
     recorder = Recorder(
         folder,
         make_header(arms.rig, arms.configs, list(rings), origin),

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from assets.rig import ArmConfig, Rig
 from twin.control.cycle import Cycle, State
 from twin.episodes import format as fmt
+
+if TYPE_CHECKING:
+    from envs.sim.world import World
 
 # Episodes get passed on, so addresses, device paths and credentials stay out of them.
 ARM_FIELDS = dict.fromkeys(
@@ -33,6 +37,10 @@ class Header:
         return fmt.arm_group(list(self.arms), arm)
 
     @property
+    def shared(self) -> bool:
+        return bool(self.attributes[fmt.SOURCE] == fmt.SHARED)
+
+    @property
     def time_field(self) -> str:
         return self.group(next(iter(self.arms))) + fmt.TIME_NS
 
@@ -49,6 +57,8 @@ class Header:
             fields += [(self.group(arm) + fmt.TIME_NS, "<i8")]
             if self.attributes[fmt.FORMAT_VERSION] >= 2:
                 fields += [(self.group(arm) + fmt.BY_JOINTS, "?")]
+            if self.shared:
+                fields += [(self.group(arm) + fmt.BY_POLICY, "?")]
         if self.scene_size:
             fields += [(f"/{fmt.SCENE_QPOS}", "<f8", (self.scene_size,))]
         return np.dtype(fields + [(capture_field(name), "<i8") for name in self.cameras])
@@ -68,6 +78,13 @@ class Origin(NamedTuple):
     emulated: bool = False
     scene_task: str | None = None
     scene_size: int = 0
+    scene_data: str | None = None
+
+    def in_scene(self, world: World, task_name: str | None) -> Origin:
+        """Of a task file only the name is kept, since its folder is nobody else's business."""
+        data = world.task.loaded_from if world.task else None
+        name, as_json = (data.name, data.as_json) if data else (task_name, None)
+        return self._replace(scene_task=name, scene_size=world.model.nq, scene_data=as_json)
 
 
 def _gripper_driven(arm: ArmConfig, backend: str) -> bool:
@@ -75,7 +92,13 @@ def _gripper_driven(arm: ArmConfig, backend: str) -> bool:
 
 
 def describe_rig(rig: Rig) -> str:
-    kept: Any = {"rate_hz": True, "collisions": True, "cameras": True, "arms": {"__all__": ARM_FIELDS | ARM_PARTS}}
+    kept: Any = {
+        "rate_hz": True,
+        "collisions": True,
+        "cameras": True,
+        "look": True,
+        "arms": {"__all__": ARM_FIELDS | ARM_PARTS},
+    }
     return json.dumps(rig.model_dump(mode="json", include=kept, exclude={"cameras": {"__all__": {"device"}}}))
 
 
@@ -85,6 +108,8 @@ def make_header(rig: Rig, arms: Mapping[str, ArmConfig], cameras: list[str], ori
     attributes |= {fmt.INPUT: origin.input, fmt.EMULATED: origin.emulated}
     if origin.scene_task:
         attributes[fmt.SCENE_TASK] = origin.scene_task
+    if origin.scene_data:
+        attributes[fmt.SCENE_DATA] = origin.scene_data
     return Header(
         attributes,
         {
@@ -100,7 +125,17 @@ def make_header(rig: Rig, arms: Mapping[str, ArmConfig], cameras: list[str], ori
     )
 
 
-def row_values(cycle: Cycle, arms: Mapping[str, ArmConfig], openings: Mapping[str, float]) -> list[Any]:
+def note_openings(cycle: Cycle, openings: dict[str, float]) -> None:
+    """Adds the gripper commands that this cycle sent."""
+    for name, arm in cycle.arms.items():
+        opening = None if arm.command_rad is None else arm.gripper_command
+        if opening is not None and math.isfinite(opening):
+            openings[name] = min(max(opening, 0.0), 1.0)
+
+
+def row_values(
+    cycle: Cycle, arms: Mapping[str, ArmConfig], openings: Mapping[str, float], shared: bool = False
+) -> list[Any]:
     """In the order of `Header.row_type`, up to the cameras. Where an arm had no target, its own state stands in.
 
     `openings` are the grippers' last commands, which stand until the next.
@@ -123,5 +158,6 @@ def row_values(cycle: Cycle, arms: Mapping[str, ArmConfig], openings: Mapping[st
             arm.state is State.ACTIVE,
             round(cycle.now_s * 1e9),
             arm.by_joints,
+            *[arm.by_policy] * shared,
         ]
     return values if cycle.world_qpos is None else [*values, cycle.world_qpos.tolist()]

@@ -6,7 +6,7 @@ from pathlib import Path
 from assets.base.errors import InputError
 from assets.rig import Rig
 from envs.sim.world import World
-from envs.tasks.table import TASKS, make_task
+from envs.tasks.table import make_task
 from twin.control.cycle import ArmCycle, Cycle, State
 from twin.episodes import format as fmt
 from twin.episodes import lookup
@@ -42,10 +42,9 @@ class Recording:
                 for arm in episode.arms
                 for field in (fmt.QPOS, fmt.TARGET_POSE, fmt.CURRENT_POSE, fmt.TELEOP_ACTIVE)
             }
-        if scene and task is None and scene.task in TASKS:
-            task = scene.task
+        choice = task or (scene.choice() if scene else None)
         driven = "both" if len(episode.arms) > 1 else episode.arms[0]
-        self.world = World(self.rig, {}, make_task(task, self.rig, driven) if task else None)
+        self.world = World(self.rig, {}, make_task(choice, self.rig, driven) if choice else None)
         fits = states is not None and states.shape == (len(episode.states), self.world.model.nq)
         self._states = states if fits else None
         if scene and not fits:

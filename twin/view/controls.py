@@ -37,6 +37,7 @@ class Controls:
             (page.takes, "Discard the take", "d", viser.Icon.TRASH),
             (page.takes, "Mark good", "1", viser.Icon.THUMB_UP),
             (page.takes, "Mark failed", "2", viser.Icon.THUMB_DOWN),
+            (page.policy, "Hand over to the policy", "p", viser.Icon.ROBOT),
             (page.operated, "Go home", "0", viser.Icon.HOME),
             (page.operated, "Confirm", "\n", viser.Icon.CHECK),
         ):

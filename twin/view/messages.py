@@ -26,6 +26,7 @@ class Page:
     takes: bool = False  # Buttons for them.
     gizmos: bool = False
     operated: bool = False  # Buttons to go home and to confirm.
+    policy: bool = False  # One to hand over to it.
 
     def check(self) -> None:
         if self.port != 0 and not 1024 <= self.port <= 65_000:

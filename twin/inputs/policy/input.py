@@ -1,4 +1,8 @@
-"""`--input policy`: follows the chunks of an openpi server. A thread does the asking, so no cycle waits for it."""
+"""`--input policy`: follows the chunks of an openpi server or a function.
+
+A thread does the asking. On the wall clock no cycle waits for it. In lockstep a reply takes `delay_s` of simulated
+time, however long it really takes.
+"""
 
 import logging
 import math
@@ -11,15 +15,18 @@ import numpy as np
 
 from assets.base.errors import InputError, suggest
 from assets.base.schema import Array
+from assets.base.user_code import is_reference
 from hw.openpi import PolicyClient, PolicyError
 from twin.cameras.ring import Ring
 from twin.control.cycle import Input, Request, State, Tick
 from twin.episodes.format import MATCH_S
 from twin.inputs.policy.chunks import Aligned, Chase, Follower, GripperSwitch, due_times_s
-from twin.inputs.policy.messages import Messages
+from twin.inputs.policy.function import FunctionClient
+from twin.inputs.policy.messages import Messages, Rgb
 from twin.inputs.setup import InputSetup
 
 API_KEY_VARIABLE = "TWIN_POLICY_API_KEY"
+Client = PolicyClient | FunctionClient
 _log = logging.getLogger("twin")
 
 
@@ -28,7 +35,7 @@ class PolicyInput(Input):
 
     source = "policy"
 
-    def __init__(self, setup: InputSetup, rings: dict[str, Ring], messages: Messages, client: PolicyClient) -> None:
+    def __init__(self, setup: InputSetup, rings: dict[str, Ring], messages: Messages, client: Client) -> None:
         self._setup, self._rings, self._messages, self._client = setup, rings, messages, client
         self._settings = settings = setup.rig.policy
         self._splits = np.cumsum([len(arm.robot.joints) + 1 for arm in setup.arms.values()])[:-1]
@@ -36,16 +43,21 @@ class PolicyInput(Input):
         self._history = deque[tuple[float, Array]](maxlen=math.ceil(settings.timeout_s * setup.rig.rate_hz) + 1)
         self._asker = ThreadPoolExecutor(1, "policy")
         self._pending: Future[tuple[Array, Array]] | None = None
-        self._asked_s = self._next_ask_s = -math.inf
-        self._expires_s = math.inf
-        self._warm = self._ended = False
+        self._asked_s, self._warm = -math.inf, False
+        self.restart()
+
+    def restart(self) -> None:
+        """Forgets every chunk, and any reply that is still to come. The arms must be at rest."""
+        self._pending, self._next_ask_s, self._expires_s, self._ended = None, -math.inf, math.inf, False
         self._followers: dict[str, tuple[Follower, GripperSwitch]] = {}
+        self._history.clear()
 
     def poll(self, tick: Tick) -> Mapping[str, Request] | None:
         if self._ended:
             return None
+        now_s = tick.t_s if self._setup.snapshot else tick.now_s
         try:
-            self._exchange(tick)
+            self._exchange(tick, now_s)
         except PolicyError as error:
             self._ended = True
             return dict.fromkeys(tick.arms, Request(True, fault=f"policy: {error}"))
@@ -53,12 +65,13 @@ class PolicyInput(Input):
         self._ended = stopped or bool(tick.task and tick.task.success)
         requests = dict.fromkeys(tick.arms, Request(False))
         for name, (follower, gripper) in self._followers.items():
-            row, ahead = follower.target(tick.now_s), follower.ahead(tick.now_s)
-            requests[name] = Request(True, joints_rad=row[:-1], gripper=gripper.opening(row[-1]), ahead=ahead)
+            row, ahead = follower.target(now_s), follower.ahead(now_s)
+            opening = gripper.opening(row[-1])
+            requests[name] = Request(True, joints_rad=row[:-1], gripper=opening, ahead=ahead, by_policy=True)
         return requests
 
-    def _exchange(self, tick: Tick) -> None:
-        now_s, settings, arms = tick.now_s, self._settings, self._setup.arms
+    def _exchange(self, tick: Tick, now_s: float) -> None:
+        settings, arms, snapshot = self._settings, self._setup.arms, self._setup.snapshot
         states = [
             np.append(view.joints_rad, view.gripper * arms[name].tool.stroke_m)
             for name, view in tick.arms.items()
@@ -67,10 +80,11 @@ class PolicyInput(Input):
         if len(states) < len(arms):
             return
         self._history.append((now_s, np.concatenate(states)))
-        if self._pending and self._pending.done():
+        due = now_s + self._setup.rig.dt_s / 2 >= self._asked_s + (settings.delay_s or 0.0)
+        if self._pending and (due if snapshot else self._pending.done()):
             pending, self._pending = self._pending, None
             times_s, rows = pending.result()
-            if self._warm or now_s - self._asked_s <= settings.timeout_s:
+            if snapshot or self._warm or now_s - self._asked_s <= settings.timeout_s:
                 self._accept(now_s, times_s, rows, states)
             else:
                 _log.info("The policy took %.1f s to warm up; asking again", now_s - self._asked_s)
@@ -81,17 +95,23 @@ class PolicyInput(Input):
         if self._pending is None and now_s >= self._next_ask_s and has_frames:
             self._asked_s = now_s
             self._next_ask_s = max(self._next_ask_s, now_s - self._setup.rig.dt_s) + 1 / settings.rate_hz
-            timeout_s = settings.timeout_s if self._warm else max(settings.timeout_s, settings.warm_up_s)
-            self._pending = self._asker.submit(self._ask, tuple(self._history), timeout_s)
+            timeout_s = max(settings.timeout_s, settings.warm_up_s if snapshot or not self._warm else 0.0)
+            if snapshot:
+                images = snapshot(settings.image_keys)
+                self._pending = self._asker.submit(self._ask, *self._history[-1], images, timeout_s)
+            else:
+                self._pending = self._asker.submit(self._ask_with_frames, tuple(self._history), timeout_s)
 
-    def _ask(self, history: Sequence[tuple[float, Array]], timeout_s: float) -> tuple[Array, Array]:
+    def _ask_with_frames(self, history: Sequence[tuple[float, Array]], timeout_s: float) -> tuple[Array, Array]:
         """In the thread. The observation is of the newest moment that every camera has reached."""
         reached_s = min((ring.newest_s() for ring in self._rings.values()), default=history[-1][0])
         observed_s, state = min(history, key=lambda entry: abs(entry[0] - reached_s))
         frames = {name: ring.nearest(observed_s) for name, ring in self._rings.items()}
         if any(abs(frame.time_s - observed_s) > MATCH_S for frame in frames.values()):
             raise PolicyError(f"a camera is {history[-1][0] - reached_s:.1f} s behind the arm")
-        images = {name: frame.rgb for name, frame in frames.items()}
+        return self._ask(observed_s, state, {name: frame.rgb for name, frame in frames.items()}, timeout_s)
+
+    def _ask(self, observed_s: float, state: Array, images: Mapping[str, Rgb], timeout_s: float) -> tuple[Array, Array]:
         request = self._messages.request(state, images, self._setup.prompt)
         rows = self._messages.read_reply(self._client.infer(request, timeout_s))
         return due_times_s(observed_s, len(rows), self._settings), rows
@@ -117,18 +137,26 @@ class PolicyInput(Input):
             self._client.abort()
         self._asker.shutdown()
         self._client.close()
-        if waiting and not self._warm and self._history[-1][0] - self._asked_s > self._settings.timeout_s:
+        if (
+            waiting
+            and not (self._warm or self._setup.snapshot)
+            and self._history[-1][0] - self._asked_s > self._settings.timeout_s
+        ):
             raise PolicyError("policy: the reply is late: the run ended before the first one came")
 
 
-def open_policy(setup: InputSetup) -> Input:
+def open_policy(setup: InputSetup) -> PolicyInput:
     assert setup.policy, "the runner has seen to it"
-    rig, rings = setup.rig, setup.rings
+    rig = setup.rig
+    cameras = [name for name, camera in rig.cameras.items() if camera.enabled]
     for name in rig.policy.image_keys:
-        if name not in rings:
-            raise InputError(f"{rig.source}: policy.image_keys: no camera '{name}'; {suggest(name, rings)}")
+        if name not in cameras:
+            raise InputError(f"{rig.source}: policy.image_keys: no camera '{name}'; {suggest(name, cameras)}")
     messages = Messages(rig, list(setup.arms.values()))
-    client = PolicyClient(setup.policy, os.environ.get(API_KEY_VARIABLE))
+    if is_reference(setup.policy):
+        client: Client = FunctionClient(setup.policy, setup.seed)
+    else:
+        client = PolicyClient(setup.policy, os.environ.get(API_KEY_VARIABLE))
     names = client.metadata.get("joint_names", messages.joint_names)
     if not isinstance(names, list) or list(map(str, names)) != messages.joint_names:
         client.close()
@@ -136,4 +164,5 @@ def open_policy(setup: InputSetup) -> Input:
             f"{rig.source}: policy.joint_order: the server's joints are {names!r:.300}, not {messages.joint_names}; "
             "give that order, and the rig and --arm that it was trained for"
         )
-    return PolicyInput(setup, {name: rings[name] for name in rig.policy.image_keys}, messages, client)
+    rings = {} if setup.snapshot else {name: setup.rings[name] for name in rig.policy.image_keys}
+    return PolicyInput(setup, rings, messages, client)

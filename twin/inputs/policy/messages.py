@@ -9,9 +9,9 @@ from PIL import Image
 
 from assets.base.errors import InputError
 from assets.base.schema import Array
+from assets.joint_order import policy_columns
 from assets.rig import ArmConfig, Rig
 from hw.openpi import Message, PolicyError
-from twin.episodes.joint_order import joint_indices
 from twin.inputs.policy.units import Units
 
 Rgb = NDArray[np.uint8]
@@ -55,14 +55,9 @@ class Messages:
 
     def __init__(self, rig: Rig, arms: Sequence[ArmConfig]) -> None:
         self._settings = settings = rig.policy
-        self._order: list[int] = []
-        self.joint_names: list[str] = []  # In the policy's order.
-        self._units = Units(settings, arms)
-        for joints in (arm.robot.joints for arm in arms):
-            order = joints if settings.joint_order is None else settings.joint_order
-            indices = joint_indices(order, joints, f"{rig.source}: policy.joint_order")
-            self._order += [len(self._order) + index for index in (*indices, len(joints))]
-            self.joint_names += [joints[index] for index in indices]
+        self._order, self._units = policy_columns(rig, arms), Units(settings, arms)
+        names = [name for arm in arms for name in (*arm.robot.joints, "")]
+        self.joint_names = [names[column] for column in self._order if names[column]]  # In the policy's order.
         keys = [settings.state_key, settings.prompt_key, *settings.image_keys.values()]
         for key in keys:
             if sum(other[: len(key)] == key for other in keys) > 1:

@@ -29,7 +29,7 @@ class Units:
             chain, stroke_m = arm.robot.chain, arm.tool.stroke_m
             ranges_rad = zip(chain.lower_rad - JOINT_OVERSHOOT_RAD, chain.upper_rad + JOINT_OVERSHOOT_RAD, strict=True)
             columns += [(0.0, 1.0, low, high) for low, high in ranges_rad]
-            offset_m, scale = {"m": (0, 1), "opening": (0, stroke_m), "closure": (stroke_m, -stroke_m)}[self._unit]
+            offset_m, scale = settings.gripper_map(stroke_m)
             travel = max(stroke_m, WIDEST_GRIPPER_M) if self._unit == "m" else 1
             columns.append((offset_m, scale, -GRIPPER_OVERSHOOT * travel, (1 + GRIPPER_OVERSHOOT) * travel))
         self._offsets, self._scales, self._lowest, self._highest = np.array(columns).T

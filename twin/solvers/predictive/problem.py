@@ -57,9 +57,8 @@ class Problem:
         self._error_by_plan = self._pose_weights[:, :, None, None] * horizon.joints_by_plan[:, None]
         self._speed_by_last = horizon.speeds_by_velocity[:, None, None]
         self._speed_by_plan = horizon.speeds_by_plan[:, None, :, None]
-        self._jerk_by_plan: Array = np.kron(
-            horizon.jerk_weights[:, None] * (np.eye(KNOTS) - np.eye(KNOTS, k=-1)), identity
-        )
+        changes = horizon.jerk_weights[:, None] * (np.eye(KNOTS) - np.eye(KNOTS, k=-1))
+        self._jerk_by_plan: Array = np.asarray(np.kron(changes, identity), float)
         self._jerk_by_last = -horizon.jerk_weights[0] * np.eye(size, joint_count)
 
         self.placo = placo.Problem()

@@ -1,0 +1,1 @@
+"""Many simulated episodes: trials and generated demonstrations, in one process, several, or a Ray cluster."""
