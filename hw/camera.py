@@ -58,7 +58,7 @@ def read_camera(camera: CameraSettings, fps: int) -> Iterator[tuple[Image, float
                     if timed and frame.time is not None:
                         # The kernel stamps a device's frames on the monotonic clock.
                         time_s = clock.capture_s(frame.time, arrival_s) if is_stream else frame.time
-                    rgb = reformatter.reformat(frame, camera.width, camera.height, "rgb24", threads=1).to_ndarray()
+                    rgb = reformatter.reformat(frame, camera.width, camera.height, "rgb24").to_ndarray()
                     yield rgb.astype("uint8", copy=False), time_s - camera.latency_s
     except av.FFmpegError as error:
         # Not the whole error: it holds the URL, and that may hold a password.

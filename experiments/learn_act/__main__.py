@@ -67,7 +67,12 @@ def _train(dataset: Path, model: Path, options: Options) -> None:
         "batch_size": 16,
         "num_workers": 0,
     }
-    line = [sys.executable, "-m", "lerobot.scripts.lerobot_train", *(f"--{key}={value}" for key, value in settings.items())]
+    line = [
+        sys.executable,
+        "-m",
+        "lerobot.scripts.lerobot_train",
+        *(f"--{key}={value}" for key, value in settings.items()),
+    ]
     environment = {"OMP_NUM_THREADS": str(options.workers), "HF_HUB_OFFLINE": "1"}
     subprocess.run(line, env=os.environ | environment, stdout=sys.stderr, check=True)
 
@@ -77,7 +82,9 @@ def run(options: Options) -> int:
     shared = "--rig", RIG, "--workers", options.workers, "--task", TASK
     _twin("twin.trials", *shared, "--count", SOURCES, "--record", out / "sources")
     if "multiplied" in options.data:
-        print(_twin("twin.multiply", out / "sources", *shared, "--count", options.episodes, "--out", out / "multiplied"))
+        print(
+            _twin("twin.multiply", out / "sources", *shared, "--count", options.episodes, "--out", out / "multiplied")
+        )
     for name in options.data:
         dataset, model, started_s = out / f"{name}_dataset", out / f"{name}_act", time.monotonic()
         if not dataset.exists():
@@ -85,9 +92,18 @@ def run(options: Options) -> int:
         if not model.exists():
             _train(dataset, model, options)
             print(f"{name}: trained in {(time.monotonic() - started_s) / 60:.0f} minutes", flush=True)
-        trying = "--policy", "experiments.learn_act.policy:infer", "--count", options.trials, "--first-seed", UNSEEN_SEED
+        trying = (
+            "--policy",
+            "experiments.learn_act.policy:infer",
+            "--count",
+            options.trials,
+            "--first-seed",
+            UNSEEN_SEED,
+        )
         checkpoint = str(model / "checkpoints/last/pretrained_model")
-        result = json.loads(_twin("twin.trials", *shared, *trying, "--duration", 15, "--json", ACT_CHECKPOINT=checkpoint))
+        result = json.loads(
+            _twin("twin.trials", *shared, *trying, "--duration", 15, "--json", ACT_CHECKPOINT=checkpoint)
+        )
         rates[name], (low, high) = result["success_rate"], result["interval_95"]
         print(f"{name}: {result['successes']} of {options.trials} succeeded ({low:.0%} to {high:.0%})", flush=True)
     best = rates.get("multiplied", 0)

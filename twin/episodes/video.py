@@ -33,9 +33,7 @@ class VideoWriter:
         self._count = 0
 
     def write(self, rgb: Image) -> None:
-        frame = self._reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(rgb, "rgb24"), format=PIXEL_FORMAT, threads=1
-        )
+        frame = self._reformatter.reformat(av.VideoFrame.from_numpy_buffer(rgb, "rgb24"), format=PIXEL_FORMAT)
         frame.pts, frame.time_base = self._count, Fraction(1, FPS)
         self._container.mux(self._stream.encode(frame))
         self._count += 1
@@ -95,7 +93,7 @@ def _decode(path: Path, size: tuple[int, int] | None, method: str, gap_frames: i
                 raise InputError(f"{path}: frame {index} is damaged; copy the video again") from error
             if frame.is_corrupt:
                 raise InputError(f"{path}: frame {index} is damaged; copy the video again")
-            scaled = reformatter.reformat(frame, width, height, "rgb24", interpolation=method, threads=1)
+            scaled = reformatter.reformat(frame, width, height, "rgb24", interpolation=method)
             yield scaled.to_ndarray().astype("uint8", copy=False)
 
 
