@@ -66,6 +66,9 @@ def _train(dataset: Path, model: Path, options: Options) -> None:
         "save_freq": options.steps,
         "batch_size": 16,
         "num_workers": 0,
+        "ema.type": "warmup",
+        "accelerator.mixed_precision": "bf16",
+        "trackio.enable": "false",  # It would upload the run.
     }
     line = [
         sys.executable,
@@ -100,7 +103,7 @@ def run(options: Options) -> int:
             "--first-seed",
             UNSEEN_SEED,
         )
-        checkpoint = str(model / "checkpoints/last/pretrained_model")
+        checkpoint = str(model / "checkpoints/last/pretrained_model_ema")
         result = json.loads(
             _twin("twin.trials", *shared, *trying, "--duration", 15, "--json", ACT_CHECKPOINT=checkpoint)
         )
