@@ -26,8 +26,8 @@ def test_a_camera_shows_the_tomato_where_its_settings_project_it(arm, camera):
     point_m = settings.position_m + 0.15 * forward - 0.01 * right - 0.03 * down
     data.joint("tomato").qpos[:3] = frame.xpos + frame.xmat.reshape(3, 3) @ point_m
     mujoco.mj_forward(model, data)
-    with contextlib.closing(Renderer(model, env.arms.rig, arm)) as renderer:
-        rgb = renderer.render(data, camera)
+    with contextlib.closing(Renderer(model, env.arms.rig, arm, env.arms.world.vary)) as renderer:
+        rgb = renderer.pictures(data.qpos, 0, [camera])[camera]
     assert (rgb.shape, rgb.dtype) == ((480, 640, 3), np.uint8)
     red = np.argwhere(rgb[..., 0] > 3 * rgb[..., 1:].max(-1).astype(int) + 20)
     focal_px = 240 / np.tan(np.radians(settings.fovy_deg / 2))

@@ -207,3 +207,9 @@ def test_narrowed_bounds_are_braked_for_never_widen_the_range_and_can_be_lifted(
     assert 0.499 < np.abs(commands[:, 0]).max() <= 0.5
     limiter.narrow(None)
     assert abs([limiter.step(ramp[-1]) for _ in range(90)][-1][0]) > 1
+
+
+@pytest.mark.parametrize("bounds_rad", [np.zeros(7), np.outer([1, -1], np.ones(7))])
+def test_bounds_that_are_misshapen_or_crossed_are_refused(bounds_rad):
+    with pytest.raises(ValueError, match="bounds_rad must be"):
+        JointLimiter(LIMITS, DT).narrow(bounds_rad)

@@ -56,12 +56,12 @@ def test_the_reward_is_for_a_tomato_at_rest_in_the_basket(env, aside_m, success)
     assert outcomes[-1] == (float(success), success)
 
 
-def test_an_unknown_task_and_a_hanging_arm_are_refused():
+def test_an_unknown_task_is_refused_and_a_hanging_arm_gets_a_level_scene():
     with pytest.raises(InputError, match="did you mean 'tomato'"):
         make_task("tomatoes", load_rig("default"), "right")
     hanging = load_rig("default", {"arms": {"right": {"mount": [0, 0, 1, 1, 0, 0, 0]}}})
-    with pytest.raises(InputError, match=r"arms\.right\.mount"):
-        make_task("tomato", hanging, "right")
+    (worktop,) = make_task("tomato", hanging, "right").obstacles
+    assert worktop.pose[2:] == pytest.approx((1 - 2 * 0.2405 - 0.015, 0, 0, 0, 1))
 
 
 def test_nothing_moves_in_an_untouched_scene_for_ten_minutes(env):

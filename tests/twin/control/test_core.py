@@ -10,6 +10,7 @@ from envs.arms import Arms
 from envs.safety.causes import StopKind
 from tests.loops import make_loop
 from twin.control.cycle import Input, Request, State
+from twin.control.events import Event
 from twin.control.solver import Solution, SolveError, Solver
 from twin.control.tcp_limits import TcpLimiter
 from twin.solvers.table import make_solver
@@ -159,3 +160,17 @@ def test_the_tcp_wrapper_reaches_a_pose_and_a_bad_one_truncates():
     assert env.unwrapped.arms.states["left"].sent is not None
     env.reset()
     assert not env.step(action)[3]
+
+
+def test_a_stop_in_the_cycle_in_which_an_input_ends_reaches_the_next_input():
+    class Over(Input):
+        def poll(self, tick):
+            return None
+
+    arms = Arms()
+    arms.reset()
+    loop = make_loop(arms, Scripted())
+    spin(loop, 3)
+    loop.events.put(Event.STOP)
+    assert loop.step(Over(), 0) is None
+    assert spin(loop, 1)[0].state is State.STOPPED

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from assets.rig_file import load_rig
+from envs.tasks import tomato
 from twin import trials
 from twin.app.options import RunOptions
 from twin.app.runner import run
 from twin.episodes.recorded import list_episodes, read_episode
-from twin.inputs import picker
 
 
 def pick(overrides=None, **options):
@@ -46,10 +46,10 @@ def test_a_weak_grip_cannot_break_the_stem_and_the_take_is_discarded():
 
 
 def test_a_tomato_that_is_held_in_the_basket_is_no_success(monkeypatch):
-    monkeypatch.setattr(picker, "PULL_M", np.array([-0.07, 0.2, 0.05]))  # Clear of the rim.
-    monkeypatch.setattr(picker, "DROP_M", picker.BASKET_M + np.array([0, 0, 0.035]))
+    monkeypatch.setattr(tomato, "PULL_M", np.array([-0.07, 0.2, 0.05]))  # Clear of the rim.
+    monkeypatch.setattr(tomato, "DROP_M", tomato.BASKET_M + np.array([0, 0, 0.035]))
     assert pick().success
-    monkeypatch.setattr(picker, "OPEN_S", 99)
+    monkeypatch.setattr(tomato, "OPEN_S", 99)
     assert not pick().success
 
 

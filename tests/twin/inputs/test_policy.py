@@ -37,7 +37,7 @@ class Log(Observer):
 
 
 def follow(infer, until=lambda cycle: False, metadata=None, duration=30, arm="right", **settings):
-    rig, log = load_rig("default", SMALL | {"policy": {"timeout_s": 10} | settings}), Log(until)
+    rig, log = load_rig("default", SMALL | {"policy": {"timeout_s": 10, "delay_s": None} | settings}), Log(until)
     with serving(infer, metadata or {}, "127.0.0.1", 0) as address:
         return run(RunOptions(policy=address, duration=duration, arm=arm, prompt="pick it"), rig, [log]), log
 
