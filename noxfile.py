@@ -17,11 +17,19 @@ LEROBOT = {
     "LEROBOT_V3": "lerobot[dataset]==0.6.1" if sys.version_info >= (3, 12) else "lerobot==0.4.4",
     "LEROBOT_V21": "lerobot==0.3.3",
 }
+OTHER_ENVS = {"robosuite": ("robosuite==1.5.2", "mujoco==3.3.7"), "aloha": ("gym-aloha==0.1.5",)}
 
 
 def _module(session: nox.Session, extra: str, module: str, *default_args: str) -> None:
     session.install(*PINNED, "-e", f".[{extra}]" if extra else ".")
     session.run("python", "-m", module, *(session.posargs or default_args))
+
+
+def _own_python(session: nox.Session, name: str, *requirements: str) -> str:
+    folder = Path(session.create_tmp()).absolute() / name
+    session.run("uv", "venv", "--allow-existing", "--python", sys.executable, folder)
+    session.run("uv", "pip", "install", "--python", folder, *requirements)
+    return str(folder / "bin" / "python")
 
 
 @nox.session
@@ -103,6 +111,29 @@ def installs(session: nox.Session, source: str) -> None:
 
 
 @nox.session
+def learn(session: nox.Session) -> None:
+    """LeRobot's ACT, trained on multiplied takes beside this package. It needs Python 3.12, and an hour."""
+    session.install("-e", ".[learn,realman,gello]", "lerobot[training]==0.7.1")
+    session.run("python", "-m", "experiments.learn_act", *session.posargs)
+
+
+@nox.session
+def envs(session: nox.Session) -> None:
+    """The env's speed beside robosuite and gym-aloha, each in its own venv."""
+    session.install(*PINNED, "-e", ".[learn]", "uv")
+    pythons = [(f"--{name}", _own_python(session, name, *wanted)) for name, wanted in OTHER_ENVS.items()]
+    session.run("python", "-m", "experiments.bench_env", *(word for pair in pythons for word in pair), *session.posargs)
+
+
+@nox.session
+def ray(session: nox.Session) -> None:
+    """A real cluster of two nodes, in a network namespace that has nothing but loopback. It needs iproute2."""
+    session.install(*PINNED, "-e", ".[dev,ray]")
+    inside = "ip link set lo up && python -m pytest tests/interop/check_ray.py"
+    session.run("unshare", "--net", "--map-root-user", "sh", "-c", inside, external=True)
+
+
+@nox.session
 def interop(session: nox.Session) -> None:
     """The real LeRobot loads our datasets and the real openpi client asks our server, each in its own venv."""
     session.install(*PINNED, "-e", ".[dev]", "uv")  # uv links files, so torch takes its 6 GB once.
@@ -110,11 +141,6 @@ def interop(session: nox.Session) -> None:
         name: (lerobot, "torch==2.7.1", "av==15.1.0", "h5py") for name, lerobot in LEROBOT.items()
     }
     wanted["OPENPI"] = ("openpi-client==0.1.2", "typing_extensions")
-    pythons = {}
-    for name, requirements in wanted.items():
-        folder = Path(session.create_tmp()).absolute() / name
-        session.run("uv", "venv", "--allow-existing", "--python", sys.executable, folder)
-        session.run("uv", "pip", "install", "--python", folder, *requirements)
-        pythons[name] = str(folder / "bin" / "python")
+    pythons = {name: _own_python(session, name, *requirements) for name, requirements in wanted.items()}
     session.run("pytest", "tests/interop/check_lerobot.py", "tests/interop/check_openpi.py", env=pythons)
     session.run("python", "-m", "experiments.bench_record", "--parts", "writer", "--lerobot", pythons["LEROBOT_V3"])

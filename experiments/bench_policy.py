@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from assets.base.errors import RunError, check_range
+from assets.rig_file import load_rig
 from experiments.measuring import served, timed
 from hw.openpi import Message, serving
 from twin.app.options import RunOptions
@@ -56,9 +57,9 @@ def _steady_motion(delay_ms: int, seconds: float) -> bool:
         rows[:, -2] += TURN_RAD_S * (np.arange(50) + 10) / 30
         return {"actions": rows}
 
-    joint = _LastJoint()
+    joint, on_wall_clock = _LastJoint(), load_rig("default", {"policy": {"delay_s": None}})
     with serving(infer, {}, "127.0.0.1", 0) as address:
-        summary = run(RunOptions(rig="default", policy=address, duration=seconds), observers=[joint])
+        summary = run(RunOptions(policy=address, duration=seconds), on_wall_clock, [joint])
     if summary.exit_code:
         raise RunError(summary.ended_by)
     shares = np.diff(joint.angles_rad[SETTLING_CYCLES:]) * 90 / TURN_RAD_S
@@ -79,9 +80,10 @@ def _success_rate(label: str, *arguments: object) -> float:
 def _learning_loop(picks: int, folder: Path) -> bool:
     demos, rates = folder / "demos", []
     _success_rate(f"Recording {picks} picks", "--count", picks, "--record", demos)
-    for delay_ms in DELAYS_MS:
-        with served("policy", demos, "--rig", "default", "--delay-ms", delay_ms) as address:
-            unseen = ("--first-seed", 1000, "--count", picks)
+    with served("policy", demos, "--rig", "default") as address:
+        for delay_ms in DELAYS_MS:
+            (folder / "rig.yaml").write_text(f"policy: {{delay_s: {delay_ms / 1000}}}")
+            unseen = ("--first-seed", 1000, "--count", picks, "--rig", folder / "rig.yaml")
             rates.append(_success_rate(f"Policy at {delay_ms} ms", "--policy", address, *unseen))
     return min(rates) >= MIN_POLICY_RATE
 

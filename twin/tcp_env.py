@@ -22,14 +22,14 @@ LEASH_M, LEASH_RAD = 0.05, 0.35  # How far summed steps may run ahead of a tool 
 class _Action(Input):
     """One row per arm."""
 
-    def __init__(self, rows: Array) -> None:
-        self._rows = rows
+    def __init__(self, poses: Array, openings: list[float]) -> None:
+        self._poses, self._openings = poses, openings
 
     def poll(self, tick: Tick) -> Mapping[str, Request]:
         # A stopped arm is never let go of, so that only `resume` or `reset` frees it. Then it first comes to rest.
         return {
-            name: Request(bool(arm.stop) or not arm.coasting, pose=row[:7], gripper=float(row[7]))
-            for (name, arm), row in zip(tick.arms.items(), self._rows, strict=True)
+            name: Request(bool(arm.stop) or not arm.coasting, pose=pose, gripper=opening)
+            for (name, arm), pose, opening in zip(tick.arms.items(), self._poses, self._openings, strict=True)
         }
 
 
@@ -100,10 +100,12 @@ class TcpControl(gymnasium.Wrapper[Any, Array, Any, Array]):
         )
         self._targets = dict(zip(arms.configs, lasts, strict=True))
         # A bad pose must reach the supervisor as it is, and at once.
-        sound = np.abs(lasts).max() < MAX_POSITION_M and np.allclose(np.linalg.norm(lasts[:, 3:], axis=1), 1)
-        for share in self._env.cycles_of_a_step():
-            poses = interpolate(firsts, lasts, share) if sound and share < 1 else lasts
-            self._loop.step(_Action(np.column_stack([poses, rows[:, -1]])), self._index)
+        norms = np.linalg.norm(lasts[:, 3:], axis=1)
+        sound = np.abs(lasts).max() < MAX_POSITION_M and np.abs(norms - 1).max() < 1e-6
+        shares = np.array(list(self._env.cycles_of_a_step())[:-1])
+        between = interpolate(firsts, lasts, shares[:, None]) if sound and len(shares) else [lasts] * len(shares)
+        for poses in (*between, lasts):
+            self._loop.step(_Action(poses, rows[:, -1].tolist()), self._index)
             self._index += 1
             if stop := next(filter(None, map(arms.latch.holding, arms.configs)), None):
                 arms.stop(stop.kind, stop.detail, faulty_arm=stop.faulty_arm)  # The episode is over for both arms.

@@ -83,7 +83,7 @@ class Harvest(Task):
             "truss_end",
             "vine_end",
             (0.5, 0.5, 0.001, 0.5, 2),
-            (-3000, -100),
+            (-15000, -250),
         )
         furniture.prepare_for_grasps(spec)
 

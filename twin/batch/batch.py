@@ -1,6 +1,7 @@
 """Runs a job's seeds, and gives their results in the order of the seeds, however many work on them."""
 
 import contextlib
+import sys
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -100,6 +101,7 @@ class Batch(contextlib.ExitStack):
 
     def _crew(self) -> Crew:
         if self._options.ray:
+            self.enter_context(contextlib.redirect_stdout(sys.stderr))  # Ray prints there when a node dies.
             return Cluster(self._job, self._options.ray)
         return Processes(self._job, self._options.workers) if self._options.workers > 1 else Alone(self._job)
 

@@ -20,7 +20,8 @@ BLOCK = {"box_m": [0.04] * 3, "position_m": [0.42, -0.05, 0], "spread_m": [0.02,
 TRAY = {"tray_m": [0.14, 0.14, 0.03], "position_m": [0.38, 0.17, 0]}
 INSIDE = {"object": "block", "inside": "tray"}
 PEG = """<mujoco><compiler meshdir="parts"/><asset><mesh file="peg.stl" scale=".001 .001 .001"/></asset>
-<worldbody><body name="peg" pos="1 2 3"><freejoint/><geom type="mesh" mesh="peg" mass=".05"/></body></worldbody></mujoco>"""
+<worldbody><body name="peg" pos="1 2 3"><freejoint/>
+<geom type="mesh" mesh="peg" mass=".05"/></body></worldbody></mujoco>"""
 
 
 def write(success=INSIDE, objects=None, **fields):
@@ -82,7 +83,7 @@ def test_nothing_moves_in_an_untouched_cube_or_harvest_scene():
         env = ArmEnv(arm="both", rig="torso", task=task)
         env.reset(seed=1)
         states = []
-        for cycles in (90, 60 * 90):
+        for cycles in (180, 60 * 90):
             for _ in range(cycles):
                 env.arms.world.advance()
             states.append(env.arms.world.data.qpos.copy())

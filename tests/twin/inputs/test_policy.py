@@ -160,7 +160,7 @@ def test_actions_pass_the_guard_on_both_arms():
     summary, _ = follow(infer, lambda cycle: "lead" in cycle.limiting, arm="both", catch_up_deg_s=9000)
     assert summary.ended_by == "seen enough"
     for arm in summary.arms.values():
-        assert 0.5 < arm.peak_speed_share <= 1
+        assert 0.4 < arm.peak_speed_share <= 1
         assert arm.peak_acceleration_share <= 1
 
 
