@@ -1,12 +1,13 @@
 """One of our own takes as a motion: whole, on the take's one time base, and with every pause."""
 
+import logging
 from pathlib import Path
 
 import h5py
 import numpy as np
 
 from assets.base.errors import InputError
-from assets.base.poses import pose_error
+from assets.base.poses import gap, pose_error
 from assets.rig import ArmConfig, Rig
 from assets.rig_file import check_start
 from envs.model.kinematics import Kinematics
@@ -19,6 +20,8 @@ from twin.scenario.frame_check import check_frame
 from twin.scenario.motion import Motion, Replay
 
 _PROBES = 20
+_SAME_TCP_M = 0.003
+_log = logging.getLogger("twin")
 
 
 def _driven_by_joints(root: h5py.Group, config: ArmConfig, engaged: episode.Flags, where: str) -> bool:
@@ -57,6 +60,8 @@ def read_take(path: Path, rig: Rig, arm: str, frame: str, replay: Replay) -> Mot
     width_m = held(episode.finite(commands, every, f"{where}: {fmt.ACTION}")[:, -1], engaged)
     check_frame(config, "base", times_s, joints_rad, poses, measured, f"{where}: {fmt.TARGET_POSE}")
     check_start(config, tuple(np.degrees(joints_rad[0])), f"{where}: {fmt.QPOS}: sample 0")
+    if (apart := gap(measured[0], Kinematics(config).tcp_pose(joints_rad[0]))).size_m > _SAME_TCP_M:
+        _log.warning("%s: its TCP is %s from this rig's; give the take's tool and robot.variant", path, apart)
     by_joints = replay == "joints" or (by_joints and replay != "poses")
     return Motion(
         times_s,

@@ -118,7 +118,7 @@ class Panel:
         self._cycles.append(cycle)
 
     def add_message(self, text: str) -> None:
-        self._messages.append(html.escape(text))
+        self._messages.append(html.escape(text).replace("\n", "<br>"))
         self._log.content = text_block(self._messages)
 
     def add_toggle(self, label: str, toggle: Callable[[], None]) -> None:

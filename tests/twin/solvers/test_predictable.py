@@ -12,6 +12,7 @@ from assets.rig_file import load_rig
 from assets.servo import SERVO_PRESETS
 from envs.arms import Arms
 from envs.model.kinematics import Kinematics
+from experiments.benchmark import hand_path
 from experiments.benchmark.stops import stroke
 from experiments.hand_motions import hand_motions
 from experiments.replay import play_rows, replay
@@ -135,3 +136,11 @@ def test_a_stale_calibration_is_noticed_and_then_does_no_harm(caplog):
     assert np.ptp(path[:, 1]) == pytest.approx(0.15, abs=0.001)
     assert (path[0, 1] - run.tcp_poses[len(poses) :, 1]).max() < 0.01
     assert "calibrat" in caplog.text
+
+
+def test_the_arrival_jitter_of_a_headset_does_not_reach_the_arm(monkeypatch):
+    scenario, jerks = offset_by(0.05 * np.outer(np.sin(TIMES_S), [0, 1, 0, 0, 0, 0])), []
+    for jitter_s in (1e-9, 0.008):
+        monkeypatch.setattr(hand_path, "MEAN_JITTER_S", jitter_s)
+        jerks.append(jerk_deg_s3(play(hand_path.through_headset(scenario, RIG, "right", 0)).commands_rad, RIG.dt_s))
+    assert jerks[1] < 1.3 * jerks[0]
