@@ -14,8 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from assets.base.errors import InputError
-from assets.rig_file import load_rig
+from assets.rig_file import bundled, load_rig
+from envs.tasks.table import make_task
 from tests import motion_files as files
+from tests.assets.urdf import samples
 from twin.calibrate.servo_trace import read_trace
 from twin.scenario.files.kinds import read_motion_file
 from twin.scenario.loader import bundled_scenarios, load_scenario
@@ -90,6 +92,15 @@ def _rig(data):
     return bool(load_rig(_saved("r.yaml", data)).arms)
 
 
+def _urdf(data):
+    return bool(samples.rig_of(data).arms)
+
+
+def _task(data):
+    task = make_task(_saved("t.yaml", data), RIG, "right")
+    return all(np.isfinite(box.size_m).all() for box in task.obstacles)
+
+
 def _trace(data):
     return np.isfinite(read_trace(_saved("t.csv", data), "right", 2)[0]).all()
 
@@ -102,6 +113,8 @@ PARSERS = {
     "bag": _bag,
     "scenario": _scenario,
     "rig": _rig,
+    "urdf": _urdf,
+    "task": _task,
     "trace": _trace,
 }
 
@@ -161,6 +174,11 @@ def seeds(name):
             Path(__file__).with_name("stored").joinpath("format_1/rig.yaml").read_text().replace("servo:", "# servo:"),
             "arms:\n  left: absent\n  right: &a {tool: {name: t, tcp: [0,0,.1,0,0,0,1]}, servo: slow, robot: rm75}\n"
             "collisions: {boxes: [{pose: [1,0,0,0,0,0,1], size_m: [1,1,1]}]}\npolicy: {joint_order: [1, joint_2]}\n",
+        ],
+        "urdf": [samples.robot(samples.rm75())],
+        "task": [
+            bundled("tasks")["cube"].read_text(),
+            "extends: tomato\nvary: {light: 0.2, servo_scale: [1, 2], textures: true}\ntime_limit_s: 9\n",
         ],
         "trace": [trace],
     }[name]
