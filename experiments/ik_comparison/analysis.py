@@ -52,6 +52,8 @@ def _tuning(summary: Summary, words: Wording) -> Iterator[str]:
     yield phrases["given" if gain["given"] else "chosen"].format_map(fields)
     if gain["best_per_s"] != gain["gain_per_s"]:
         yield phrases["not_best"].format_map(fields)
+    if not gain["given"] and gain["gain_per_s"] == min(row["gain_per_s"] for row in gain["sweep"]):
+        yield phrases["lowest"]
     results = [row[name] for row in gain["sweep"] for name in BASELINES]
     ranges = {
         f"{end.__name__}_{key}": label(end(results, key=lambda each: each[key]), key)

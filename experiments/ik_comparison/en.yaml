@@ -73,6 +73,7 @@ tuning:
   same_success: At every gain in the table both baselines succeed in {max_success_percent}% of cycles, with a position RMSE between {min_position_rmse_mm} mm and {max_position_rmse_mm} mm.
   spread: Across the gains in the table, their success rate lies between {min_success_percent}% and {max_success_percent}%, and their position RMSE between {min_position_rmse_mm} mm and {max_position_rmse_mm} mm.
   alone: With a gain of its own, {name} would do best in the table at {gain_per_s:g} s⁻¹, with a success rate of {success_percent}% and a position RMSE of {position_rmse_mm} mm.
+  lowest: The chosen gain is the lowest candidate, and lower ones were not tried.
   favoured: The parameters are chosen on the trajectory that also scores them, so DLS is a fixed-damping baseline tuned on this very trajectory, while the optimised QP's parameters were not swept. This favours the baselines, and the values are not the best across trajectories.
 gain: Gain K / s⁻¹
 damping: Damping μ
@@ -118,6 +119,9 @@ accuracy:
   solved: All {count} methods solve all {cycles} cycles, so none ever holds.
   values: Figure 2-11 shows the tracking error over time. The pseudo-inverse, DLS and the optimised QP have a position RMSE of {position_rmse_mm}, and an orientation RMSE of {orientation_rmse_deg}.
   inside_tolerance: All three stay within the convergence tolerances throughout, so each reaches the accuracy that this experiment asks for.
+  medians: Their median position error is {}.
+  concentrated: For each method, the worst {worst_percent}% of cycles account for over {share_percent}% of the summed squared position error, so the position RMSE mostly reflects brief peaks.
+  partial_steps: At this gain an iteration of a baseline removes only part of the error, and the iterations stop once it is within the tolerances, so a residual can remain even while the limiter is idle.
   late: A successful solve does not mean that the tool is there. For {names}, the number of cycles that the limiter changed is {counts}, and the share of cycles tracked within the tolerances is {shares}.
 limits: {acceleration: the acceleration limit, speed: the speed limit, joint_limit: a joint limit, elbow_floor: the J4 floor}
 peaks:
@@ -131,7 +135,10 @@ peaks:
   limited: the solve succeeded, but {} kept the joints from reaching the solution in that cycle
   catching_up: the joints were catching up after a hold, held back by {}
   singular: For {}, the arm was then near a singularity.
-held_caption: Strips above the frame mark the holds after failed solves; the symbol at the right end of each is the marker of that method's curve.
+  auxiliary: The optimised QP then had its {} switched on, and since its pose task is soft too, the solution is a compromise between the tasks.
+  floor: Its J4 stood at {angle_deg:.1f}°, and the floor of {floor_deg:g}° applies to it but not to the baselines.
+  tasks: {buffer: J4 buffer, manipulability: manipulability task}
+held_caption: Strips above the frame mark the holds after failed solves; their colour, and the symbol at the far right of their row, are those of the method's curve.
 holds:
   rates: As to reliability, {names} succeed in {rates} of cycles.
   protocol: The baselines do not handle constraints, so a step of theirs that breaks one is rejected whole, while the optimised QP has the same constraints inside its problem. After a failure the joints hold, and if the target moves away the next solve is harder still. The success rates thus describe the methods under this rule for failures.
@@ -172,11 +179,11 @@ joints:
   speed: For {names}, the fastest joint is {joints}, at {times}.
   catching_up: For {}, that peak comes while catching up after a hold.
   fast_and_singular: For {}, the peak comes near a singularity.
-  margin: The joint with the least margin is {joints}, with a distance from its limit of {room}, at {times}.
+  margin: The joint with the least margin is {joints}, with a distance from its limit of {room}, first reached at {times}.
   tight: So {names} came within {:g}° of a joint limit.
   singular_values: The Jacobian's smallest singular value falls to {values}, {verdict}.
   regular: so no method takes the arm near a singularity
-  singular: so {names} came near a singularity, most closely at {times}
+  singular: so {names} came near a singularity, first reaching that value at {times}
 cost:
   values: Figure 2-13 gathers the measures. As to cost, the pseudo-inverse, DLS and the optimised QP have mean solve times of {mean_solve_ms}, and longest ones of {max_solve_ms}.
   stalled: These times include failed solves, which may end early or use every iteration, so they are not the cost of normal tracking.
@@ -196,6 +203,10 @@ conclusion:
   tally: In sum, {terms}, the optimised QP {tally}.
   stalled: However, {} did not follow the whole trajectory; an RMSE that includes such holds is not the accuracy of normal tracking.
   inside_tolerance: Yet all three stay within the convergence tolerances, so the difference in accuracy does not matter at the precision asked for here.
+  time:
+    ahead: As to cost, the optimised QP's mean solve time of {own} ms is shorter than that of both baselines.
+    level: As to cost, the optimised QP's mean solve time of {own} ms is level with that of the faster baseline.
+    behind: As to cost, the optimised QP's mean solve time of {own} ms is longer than that of the faster baseline.
   scope: These findings come from an offline replay of one trajectory, and do not extend to other trajectories or to online control of a real arm.
   made_hard: The trajectory was made to be hard, so they do not describe ordinary work either.
 
@@ -208,7 +219,7 @@ document: |
 
   The targets are sampled at {rate_hz:g} Hz, with linear interpolation in position and shortest-arc spherical interpolation in orientation, which gives {cycles} control cycles over {duration_s:.2f} s. Each method replays them on its own, with the same model, start and time axis, and the joints follow their commands ideally. No arm is connected, no motor, network or contact is modelled, and no workspace limit or collision check applies, so this is not an online comparison on hardware.
 
-  The Jacobian pseudo-inverse and damped least squares (DLS) are the baselines for the optimised QP. Both turn the pose error e into the same tool velocity v = Ke, where K is the feedback gain. The pseudo-inverse takes dq/dt = J⁺v and DLS takes dq/dt = Jᵀ(JJᵀ + μ²I)⁻¹v, where J is the Jacobian and μ the damping; neither has a null-space task. These three methods take from 1 to {max_iterations} iterations per target, and converge at errors of at most {position_tolerance_m:g} m and {orientation_tolerance_rad:g} rad. Every iterate must be finite and inside the joint limits, and no step may exceed the joint speed limit times the control period. A converged solution then passes one shared joint limiter, which allows {speed_deg_s:g}°/s and {acceleration_deg_s2:g}°/s² and brakes before a joint limit. A cycle that does not converge or breaks one of these conditions is a failure: the joints stop at once and hold their last safe state, while the target moves on.
+  The Jacobian pseudo-inverse and damped least squares (DLS) are the baselines for the optimised QP. Both turn the pose error e into the same tool velocity v = Ke, where K is the feedback gain. The pseudo-inverse takes dq/dt = J⁺v and DLS takes dq/dt = Jᵀ(JJᵀ + μ²I)⁻¹v, where J is the Jacobian and μ the damping; neither has a null-space task. These three methods take from 1 to {max_iterations} iterations per target, and converge at errors of at most {position_tolerance_m:g} m and {orientation_tolerance_rad:g} rad. Every iterate must be finite and inside the joint limits, and no step may exceed the joint speed limit times the control period. A converged solution then passes one shared joint limiter, which allows {speed_deg_s:g}°/s and {acceleration_deg_s2:g}°/s² and brakes before a joint limit. A cycle that does not converge or breaks one of these conditions is a failure: the joints stop at once and hold their last safe state, while the target moves on. This stop is idealised, and exempt from the acceleration limit.
 
   ## Choice of the baselines' parameters
 
@@ -262,4 +273,4 @@ document: |
 
   ## Addition to the method of section 2.3.2
 
-  The optimised QP solves one quadratic programme per iteration. Besides the soft six-dimensional pose task, the kinetic-energy regularisation and the joint position and speed constraints of section 2.3.2, it has three auxiliary parts. First, a soft guide of weight {qp[j3_weight]:g} draws J3 toward {qp[j3_reference_deg]:g}°, at no more than {qp[j3_guide_deg_s]:g}°/s, so that the elbow does not swing to and fro under the acceleration limit. Second, J4 has a hard floor at {qp[j4_min_deg]:g}°, which is a constraint of the programme and for which the joint limiter also brakes; an elbow that starts beyond it may not straighten further. Within {qp[j4_warn_deg]:g}° a soft task pulls J4 back to that angle, with a weight that rises linearly from 0 to {qp[j4_weight]:g} at the floor. Third, a six-dimensional manipulability task acts once the Jacobian's smallest singular value is below {qp[manipulability_sigma_warn]:g}, with a weight that rises linearly from 0 to {qp[manipulability_weight]:g} at {qp[manipulability_sigma_stop]:g}. After a failed solve the iterates are dropped, the last safe output is held, and the next cycle starts from the current joints.
+  The optimised QP solves one quadratic programme per iteration. Besides the soft six-dimensional pose task, the kinetic-energy regularisation and the joint position and speed constraints of section 2.3.2, it has three auxiliary parts. First, a soft guide of weight {qp[j3_weight]:g} draws J3 toward {qp[j3_reference_deg]:g}°, by no more than {qp[j3_guide_deg_s]:g}°/s times the control period in each iteration, so that the elbow does not swing to and fro under the acceleration limit. Second, J4 has a hard floor at {qp[j4_min_deg]:g}°, which is a constraint of the programme and for which the joint limiter also brakes; an elbow that starts beyond it may not straighten further. Within {qp[j4_warn_deg]:g}° a soft task pulls J4 back to that angle, with a weight that rises linearly from 0 to {qp[j4_weight]:g} at the floor. Third, a six-dimensional manipulability task acts once the Jacobian's smallest singular value is below {qp[manipulability_sigma_warn]:g}, with a weight that rises linearly from 0 to {qp[manipulability_weight]:g} at {qp[manipulability_sigma_stop]:g}. After a failed solve the iterates are dropped, the last safe output is held, and the next cycle starts from the current joints.

@@ -1,15 +1,19 @@
 """When each method failed or peaked, and what held at that moment. All of it is read from its samples."""
 
+import math
+import re
 from typing import Any
 
 import numpy as np
 
+from assets.base.schema import Array
 from experiments.ik_comparison.causes import Limited
 from experiments.ik_comparison.methods import Failure
 from experiments.ik_comparison.metrics import Samples, failure_spans
 from experiments.ik_comparison.trial import RATE_HZ
 
 Facts = dict[str, Any]
+WORST_PERCENT = 5  # Of the cycles.
 
 
 def _limited_run(samples: Samples, end: int) -> range:
@@ -74,25 +78,43 @@ def _peak(samples: Samples, key: str) -> Facts:
         "value": float(samples[key][cycle]),
         "held": not samples["success"][cycle],
         "lag": _lag(samples, cycle + 1),
+        "joints_deg": [math.degrees(each[cycle]) for name, each in samples.items() if re.fullmatch(r"q\d+_rad", name)],
     }
+
+
+def _spread(errors_mm: Array) -> Facts:
+    squares = np.sort(errors_mm**2)
+    worst = squares[-math.ceil(len(squares) * WORST_PERCENT / 100) :]
+    return {
+        "median_mm": float(np.median(errors_mm)),
+        "worst_squared_error_percent": float(100 * worst.sum() / (squares.sum() or 1)),
+    }
+
+
+def _first_like(values: Array, cycle: int, decimals: int) -> int:
+    """The first cycle that prints as this one. While an arm rests, noise decides where the exact extreme lies."""
+    rounded = values.round(decimals)
+    return int((rounded == rounded[cycle]).argmax())
 
 
 def find_events(samples: Samples) -> Facts:
     fastest, tightest = int(samples["max_joint_speed_deg_s"].argmax()), int(samples["min_joint_margin"].argmin())
     speeds = [abs(column[fastest]) for key, column in samples.items() if key.startswith("dq")]
     nearest = int(samples["singular_value"].argmin())
+    room_deg = np.where(samples["margin_joint"] == samples["margin_joint"][tightest], samples["margin_deg"], np.inf)
     return {
         "failures": _failures(samples),
+        "position_spread": _spread(samples["position_error_mm"]),
         "position_peak": _peak(samples, "position_error_mm"),
         "orientation_peak": _peak(samples, "orientation_error_deg"),
         "speed_peak": _peak(samples, "max_joint_speed_deg_s") | {"joint": int(np.argmax(speeds)) + 1},
         "least_margin": {
-            "t_s": float(samples["t_s"][tightest]),
+            "t_s": float(samples["t_s"][_first_like(room_deg, tightest, 2)]),
             "joint": int(samples["margin_joint"][tightest]),
             "room_deg": float(samples["margin_deg"][tightest]),
         },
         "least_singular_value": {
-            "t_s": float(samples["t_s"][nearest]),
+            "t_s": float(samples["t_s"][_first_like(samples["singular_value"], nearest, 4)]),
             "value": float(samples["singular_value"][nearest]),
         },
     }

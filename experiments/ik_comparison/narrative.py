@@ -3,6 +3,7 @@
 Methods of which the same would be said share a sentence.
 """
 
+import math
 from collections.abc import Iterator
 
 from experiments.ik_comparison.events import Facts
@@ -102,6 +103,25 @@ def _subject(summary: Summary, names: list[str], words: Wording) -> str:
     return words["all"] if len(names) == len(summary["events"]) else named(names, words)
 
 
+def _auxiliary_tasks(summary: Summary, peak: Facts, words: Wording) -> str:
+    """Those of the QP that pulled against its pose task, at a peak that neither a hold nor the limiter explains."""
+    qp, elbow, phrases = summary["parameters"]["qp"], summary["parameters"]["elbow_joint"], words["peaks"]
+    if peak["held"] or peak["lag"]:
+        return ""
+    elbow_deg = abs(peak["joints_deg"][elbow - 1]) if elbow else math.inf
+    stretched = elbow_deg < abs(qp["j4_warn_deg"])
+    active = {
+        "buffer": qp["j4_weight"] and stretched,
+        "manipulability": qp["manipulability_weight"] and peak["singular_value"] < qp["manipulability_sigma_warn"],
+    }
+    tasks = [phrases["tasks"][task] for task, on in active.items() if on]
+    sentences = [
+        phrases["auxiliary"].format(listed(tasks, words)) if tasks else "",
+        phrases["floor"].format(angle_deg=elbow_deg, floor_deg=abs(qp["j4_min_deg"])) * stretched,
+    ]
+    return paragraph(sentences, words)
+
+
 def _error_peaks(summary: Summary, words: Wording) -> Iterator[str]:
     phrases, names, said = words["peaks"], list(summary["events"]), None
     for event, form in (("position_peak", "{value:.3f} mm"), ("orientation_peak", "{value:.3f}°")):
@@ -111,16 +131,18 @@ def _error_peaks(summary: Summary, words: Wording) -> Iterator[str]:
         for name in names:
             groups.setdefault(_situation(summary["events"][name][event], words), []).append(name)
         singular = [name for name in names if summary["events"][name][event]["near_singularity"]]
-        if (groups, singular) == said:
+        auxiliary = _auxiliary_tasks(summary, summary["events"]["qp"][event], words)
+        if (groups, singular, auxiliary) == said:
             yield phrases["likewise"]
             continue
-        said = groups, singular
+        said = groups, singular, auxiliary
         clauses = [
             phrases["clause"].format(names=_subject(summary, its, words), text=text) for text, its in groups.items()
         ]
         yield phrases["why"].format(words["semicolon"].join(clauses))
         if singular:
             yield phrases["singular"].format(_subject(summary, singular, words))
+        yield auxiliary
 
 
 def error_peaks(summary: Summary, words: Wording) -> str:

@@ -56,6 +56,7 @@ def make_summary(trial: Trial, comparison: Comparison, gain_given: bool, margin:
             "timed_replays": TIMED_REPLAYS,
             "urdf": str(trial.config.robot.urdf),
             "tcp": trial.config.tool.tcp,
+            "elbow_joint": None if trial.config.robot.elbow is None else trial.config.robot.elbow + 1,
             "qp": trial.config.qp.model_dump() | {"j3_guide_deg_s": GUIDE_DEG_S},
         },
         "gain": {

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
+from experiments.ik_comparison.events import WORST_PERCENT
 from experiments.ik_comparison.methods import BASELINES, COMPARED
 from experiments.ik_comparison.metrics import SHOWN, Metrics, label
 from experiments.ik_comparison.tables import Summary
@@ -11,6 +12,7 @@ from experiments.ik_comparison.wording import Wording, listed, named, paragraph,
 Standing = Literal["ahead", "level", "behind"]
 LEVEL_PERCENT = 10  # Of the larger value. Success rates are level only if they are equal.
 STALLED_BELOW_PERCENT = 90  # Of success. Such a method did not follow the trajectory.
+_CONCENTRATED_PERCENT = 90  # Of the squared error, in the worst cycles.
 _ERRORS = ("position_rmse_mm", "orientation_rmse_deg")
 _JOINTS = ("max_joint_speed_deg_s", "min_joint_margin")
 
@@ -74,11 +76,22 @@ def _inside_tolerance(metrics: dict[str, Metrics]) -> bool:
     return all(metrics[name]["within_tolerance_percent"] == 100 for name in COMPARED)
 
 
+def _typical_errors(summary: Summary, words: Wording) -> Iterator[str]:
+    """An RMSE hides whether the error is a few peaks or a steady residual."""
+    phrases, spreads = words["accuracy"], [summary["events"][name]["position_spread"] for name in COMPARED]
+    yield phrases["medians"].format(respectively([f"{each['median_mm']:.3f} mm" for each in spreads], words))
+    if all(each["worst_squared_error_percent"] > _CONCENTRATED_PERCENT for each in spreads):
+        yield phrases["concentrated"].format(worst_percent=WORST_PERCENT, share_percent=_CONCENTRATED_PERCENT)
+    if summary["parameters"]["gain_per_s"] < summary["parameters"]["rate_hz"]:
+        yield phrases["partial_steps"]
+
+
 def accuracy(summary: Summary, words: Wording) -> str:
     metrics, phrases = summary["metrics"], words["accuracy"]
     sentences = [phrases["values"].format_map(_values(metrics, _ERRORS, words)), _verdicts(metrics, _ERRORS, words)]
     if not any(values["failed_cycles"] for values in metrics.values()):
         sentences.insert(0, phrases["solved"].format(count=words["count"], cycles=summary["input"]["cycles"]))
+    sentences.extend(_typical_errors(summary, words))
     if _inside_tolerance(metrics):
         sentences.append(phrases["inside_tolerance"])
     followed = [name for name in COMPARED if name not in _stalled(metrics, COMPARED)]
@@ -143,4 +156,7 @@ def conclusion(summary: Summary, words: Wording) -> str:
         sentences.append(phrases["inside_tolerance"])
     if stalled := _stalled(metrics, COMPARED):
         sentences.append(phrases["stalled"].format(named(stalled, words)))
+    else:
+        own = label(metrics["qp"], "mean_solve_ms")
+        sentences.append(phrases["time"][standing(metrics, "mean_solve_ms")].format(own=own))
     return paragraph([*sentences, phrases["scope"], phrases["made_hard"] * summary["input"]["made_hard"]], words)

@@ -73,6 +73,7 @@ tuning:
   same_success: 在表中各增益下，两种基线的成功率均为 {max_success_percent}%，位置 RMSE 介于 {min_position_rmse_mm} mm 与 {max_position_rmse_mm} mm 之间。
   spread: 在表中各增益下，两种基线的成功率介于 {min_success_percent}% 与 {max_success_percent}% 之间，位置 RMSE 介于 {min_position_rmse_mm} mm 与 {max_position_rmse_mm} mm 之间。
   alone: 若不要求共用增益，{name}在表中的最优增益为 {gain_per_s:g} s⁻¹，相应的成功率为 {success_percent}%，位置 RMSE 为 {position_rmse_mm} mm。
+  lowest: 所选增益是候选值中的最小者，更低的增益未作考察。
   favoured: 需要指出，参数选取与评价使用同一条轨迹，所得 DLS 法是在当前轨迹上选优的固定阻尼基线，而优化 QP 法的参数未作扫描；这一做法对基线较为有利，所选参数也不能视为跨轨迹的最优值。
 gain: 增益 K / s⁻¹
 damping: 阻尼系数 μ
@@ -110,7 +111,7 @@ metrics:
   mean_solve_ms: [平均求解时间, " ms"]
   max_solve_ms: [最大求解时间, " ms"]
 verdicts:
-  all_level: 三者的{}相当。
+  all_level: 三者在{}上相当。
   qp: 与较优的基线相比，优化 QP 法的{}。
   lower_is_better: {ahead: "{quantity}低{gap}", level: "{quantity}与之相当", behind: "{quantity}高{gap}"}
   higher_is_better: {ahead: "{quantity}大{gap}", level: "{quantity}与之相当", behind: "{quantity}小{gap}"}
@@ -118,6 +119,9 @@ accuracy:
   solved: "{count}种方法在全部 {cycles} 个周期内均求解成功，未出现失败保持。"
   values: 末端跟踪误差随时间的变化如图 2-11 所示。伪逆法、DLS 法和优化 QP 法的位置 RMSE {position_rmse_mm}，姿态 RMSE {orientation_rmse_deg}。
   inside_tolerance: 三者的跟踪误差全程均未超出收敛阈值，即都达到了本实验要求的精度。
+  medians: 若以中位数衡量，三种方法的位置误差{}。
+  concentrated: 对每种方法而言，误差最大的 {worst_percent}% 的周期均贡献了位置误差平方和的 {share_percent}% 以上，可见位置 RMSE 主要反映短时的误差峰值。
+  partial_steps: 在所用增益下，基线的每次迭代只消除部分误差，且误差一进入收敛阈值即停止迭代，因此即使未触发限制器也可能留有残差。
   late: 求解成功并不意味着末端已经到位：{names}触发限制器的周期数{counts}，实际跟踪误差处于收敛阈值之内的周期占比{shares}。
 limits: {acceleration: 加速度限制, speed: 速度限制, joint_limit: 关节限位, elbow_floor: J4 硬下限}
 peaks:
@@ -125,13 +129,16 @@ peaks:
   orientation_peak: 最大姿态误差{values}，出现时刻{times}。
   why: 峰值出现时，{}。
   clause: "{names}{text}"
-  likewise: 此时各方法所处的状态与位置误差达到峰值时相同。
+  likewise: 此时各方法的求解与限幅情况同位置误差达到峰值时一致。
   held: 正因求解失败而保持不动
   solved: 求解成功且未触发限制器，误差即为求解残差
   limited: 求解成功，但输出受到{}的约束，未能在当前周期到达所求的解
   catching_up: 正在失败保持之后追赶目标，输出受到{}的约束
   singular: 其中，{}当时已接近奇异位形。
-held_caption: 图框上方的色带为失败保持区间，其右端的符号与相应方法的曲线标记一致。
+  auxiliary: 此时优化 QP 法的{}已经启用，而末端任务同为软任务，所得的解是各任务之间的折中。
+  floor: 还应注意，其 J4 此时为 {angle_deg:.1f}°，而 {floor_deg:g}° 的硬下限只约束该方法，两种基线不受此限。
+  tasks: {buffer: J4 软缓冲, manipulability: 可操作度任务}
+held_caption: 图框上方的色带为失败保持区间，其颜色及同一行最右侧的符号与相应方法的曲线一致。
 holds:
   rates: 在求解可靠性方面，{names}的成功率分别为{rates}。
   protocol: 理解这一结果时应注意，两种基线不处理约束，其迭代步一旦越界即被整体拒绝，而优化 QP 法在求解过程中就计入了同样的约束；失败后关节保持不动，若目标继续远离，后续求解会更加困难。因此，成功率反映的是各方法在这一失败处理规则下的表现。
@@ -148,7 +155,7 @@ holds:
     stopped_at_elbow_floor: 源于迭代止于 J4 硬下限而未收敛
     no_solution: 源于求解器未给出有效解
   causes:
-    step_limit: J{joint} 的迭代步长超出速度上限
+    step_limit: J{joint} 的迭代步长超出了速度上限所允许的范围
     joint_limit: J{joint} 在迭代中越出关节限位
     not_converged: 迭代次数用尽时仍未收敛
     stopped_at_joint_limit: J{joint} 在迭代中到达关节限位，误差未能收敛
@@ -172,11 +179,11 @@ joints:
   speed: 进一步看，{names}达到速度峰值的关节{joints}，相应时刻{times}。
   catching_up: "{}的速度峰值出现在失败保持之后追赶目标的过程中。"
   fast_and_singular: "{}达到速度峰值时已接近奇异位形。"
-  margin: 决定最小安全裕度的关节{joints}，其到限位的距离{room}，相应时刻{times}。
+  margin: 决定最小安全裕度的关节{joints}，其到限位的最小距离{room}，首次达到该值的时刻{times}。
   tight: 这表明{names}曾接近关节限位（相距不足 {:g}°）。
   singular_values: 此外，Jacobian 矩阵最小奇异值的全程最低值{values}，{verdict}。
   regular: 各方法实际经过的位形均未接近奇异
-  singular: 即{names}曾接近奇异位形，最接近的时刻{times}
+  singular: 即{names}曾接近奇异位形，首次达到最低值的时刻{times}
 cost:
   values: 图 2-13 汇总了各项指标。在计算代价方面，伪逆法、DLS 法和优化 QP 法的平均求解时间{mean_solve_ms}，最大求解时间{max_solve_ms}。
   stalled: 上述时间包含失败周期，而失败的求解可能提前终止，也可能用尽迭代次数，故不等同于正常跟踪时的耗时。
@@ -195,7 +202,11 @@ conclusion:
   given_gain: 在指定的基线增益下
   tally: 综上，{terms}，优化 QP 法{tally}。
   stalled: 其中，{}未能完整跟踪轨迹，其 RMSE 包含失败保持造成的偏差，不代表正常跟踪时的精度。
-  inside_tolerance: 不过，三者的误差始终处于收敛阈值之内，精度上的差异不影响对本实验精度要求的满足。
+  inside_tolerance: 尽管精度有所差异，三者的误差始终处于收敛阈值之内，均满足本实验的精度要求。
+  time:
+    ahead: 在计算代价上，优化 QP 法的平均求解时间（{own} ms）短于两种基线。
+    level: 在计算代价上，优化 QP 法的平均求解时间（{own} ms）与较快的基线相当。
+    behind: 在计算代价上，优化 QP 法的平均求解时间（{own} ms）长于较快的基线。
   scope: 上述结论来自单条轨迹的离线复放，尚不能推广到其他轨迹或真机在线控制。
   made_hard: 该轨迹是有意构造的困难工况，其结果也不代表一般作业中的表现。
 
@@ -208,7 +219,7 @@ document: |
 
   目标轨迹按 {rate_hz:g} Hz 采样，位置采用线性插值，姿态采用最短弧球面线性插值，共 {cycles} 个控制周期，历时 {duration_s:.2f} s。各方法使用相同的机械臂模型、初始关节角和时间轴独立复放，并假定关节理想地跟随指令。实验不连接机械臂，不考虑电机、通信和接触动力学，也不施加工作空间限制和碰撞检查，因而不属于真机在线控制对比。
 
-  本节以 Jacobian 伪逆法和阻尼最小二乘（DLS）法为基线，与优化 QP 法进行比较。两种基线由位姿误差 e 生成相同的期望末端速度 v = Ke，其中 K 为反馈增益；伪逆法取 dq/dt = J⁺v，DLS 法取 dq/dt = Jᵀ(JJᵀ + μ²I)⁻¹v，其中 J 为 Jacobian 矩阵，μ 为阻尼系数，二者均不含零空间任务。这三种方法对每个目标迭代 1 至 {max_iterations} 次，当位置误差不超过 {position_tolerance_m:g} m 且姿态误差不超过 {orientation_tolerance_rad:g} rad 时判为收敛。每次迭代的结果须为有限值并位于关节限位之内，迭代步长不得超过关节速度上限与控制周期之积。收敛解再经同一关节限制器输出，该限制器将速度和加速度分别限制在 {speed_deg_s:g}°/s 和 {acceleration_deg_s2:g}°/s² 以内，并在限位前制动。未收敛或违反上述条件的周期记为求解失败，此时关节立即停止并保持上一安全状态，目标则继续运动。
+  本节以 Jacobian 伪逆法和阻尼最小二乘（DLS）法为基线，与优化 QP 法进行比较。两种基线由位姿误差 e 生成相同的期望末端速度 v = Ke，其中 K 为反馈增益；伪逆法取 dq/dt = J⁺v，DLS 法取 dq/dt = Jᵀ(JJᵀ + μ²I)⁻¹v，其中 J 为 Jacobian 矩阵，μ 为阻尼系数，二者均不含零空间任务。这三种方法对每个目标迭代 1 至 {max_iterations} 次，当位置误差不超过 {position_tolerance_m:g} m 且姿态误差不超过 {orientation_tolerance_rad:g} rad 时判为收敛。每次迭代的结果须为有限值并位于关节限位之内，迭代步长不得超过关节速度上限与控制周期之积。收敛解再经同一关节限制器输出，该限制器将速度和加速度分别限制在 {speed_deg_s:g}°/s 和 {acceleration_deg_s2:g}°/s² 以内，并在限位前制动。未收敛或违反上述条件的周期记为求解失败，此时关节立即停止并保持上一安全状态，目标则继续运动；这一停止是理想化的，不受上述加速度限制。
 
   ## 基线参数的选取
 
@@ -262,4 +273,4 @@ document: |
 
   ## 对 2.3.2 节的方法补充
 
-  参与对比的优化 QP 法在每次迭代中求解一个二次规划问题。除 2.3.2 节所述的六维末端软任务、动能正则化以及关节位置和速度约束外，该方法还包含三项辅助设计。其一是 J3 构型软引导，以权重 {qp[j3_weight]:g} 引导 J3 趋向参考角 {qp[j3_reference_deg]:g}°，引导速度不超过 {qp[j3_guide_deg_s]:g}°/s，以免肘部在加速度限制下往复摆动。其二是 J4 硬下限与软缓冲：下限为 {qp[j4_min_deg]:g}°，既作为二次规划的约束，也由输出限制器提前制动加以保证（初始角已越过下限时，则不允许继续伸直）；J4 进入 {qp[j4_warn_deg]:g}° 以内的预警区后，软任务将其拉回预警角，权重由 0 线性增至下限处的 {qp[j4_weight]:g}。其三是六维可操作度任务，它在 Jacobian 矩阵的最小奇异值低于 {qp[manipulability_sigma_warn]:g} 时启用，权重由 0 线性增至奇异值为 {qp[manipulability_sigma_stop]:g} 时的 {qp[manipulability_weight]:g}。求解失败时，该方法丢弃迭代结果并保持上一安全输出，下一周期再从当前关节状态重新求解。
+  参与对比的优化 QP 法在每次迭代中求解一个二次规划问题。除 2.3.2 节所述的六维末端软任务、动能正则化以及关节位置和速度约束外，该方法还包含三项辅助设计。其一是 J3 构型软引导，以权重 {qp[j3_weight]:g} 引导 J3 趋向参考角 {qp[j3_reference_deg]:g}°，每次迭代的引导量不超过 {qp[j3_guide_deg_s]:g}°/s 与控制周期之积，以免肘部在加速度限制下往复摆动。其二是 J4 硬下限与软缓冲：下限为 {qp[j4_min_deg]:g}°，既作为二次规划的约束，也由输出限制器提前制动加以保证（初始角已越过下限时，则不允许继续伸直）；J4 进入 {qp[j4_warn_deg]:g}° 以内的预警区后，软任务将其拉回预警角，权重由 0 线性增至下限处的 {qp[j4_weight]:g}。其三是六维可操作度任务，它在 Jacobian 矩阵的最小奇异值低于 {qp[manipulability_sigma_warn]:g} 时启用，权重由 0 线性增至奇异值为 {qp[manipulability_sigma_stop]:g} 时的 {qp[manipulability_weight]:g}。求解失败时，该方法丢弃迭代结果并保持上一安全输出，下一周期再从当前关节状态重新求解。

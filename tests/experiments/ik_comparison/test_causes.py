@@ -53,6 +53,15 @@ def test_the_qp_brakes_for_its_floor():
     assert set(samples["limiter_joint"][samples["limiter_cause"] == Limited.ELBOW_FLOOR]) == {4}
 
 
+def test_an_extreme_that_lasts_is_dated_by_its_start():
+    samples = run(scripted("{hold: 0.1}"), "pinv")
+    for key in ("min_joint_margin", "margin_deg", "singular_value"):
+        samples[key][2:] -= 0.02
+        samples[key][7] -= 1e-9
+    events = find_events(samples)
+    assert events["least_margin"]["t_s"] == events["least_singular_value"]["t_s"] == samples["t_s"][2]
+
+
 def test_the_hard_scenario_is_reachable_and_passes_near_a_limit_and_a_singularity():
     trial = load_trial("near_limits", load_rig("default"), "right")
     events = find_events(run(trial, "qp"))

@@ -150,13 +150,40 @@ def test_the_text_says_where_the_qp_is_ahead_level_and_behind(summary):
         values = {"position_rmse_mm": position, "max_joint_speed_deg_s": speed, "orientation_rmse_deg": 1 + speed / 1e3}
         summary["metrics"][name] |= values | {"success_percent": 100, "min_joint_margin": speed / 100}
     english, chinese = (analyse(summary, load_wording(language, THREE)) for language in ("en", "zh"))
-    assert "The three are level in orientation RMSE." in english and "三者的姿态 RMSE 相当。" in chinese
+    assert "The three are level in orientation RMSE." in english and "三者在姿态 RMSE 上相当。" in chinese
     assert "优化 QP 法的位置 RMSE 高 1.000 mm。" in chinese
     assert "peak joint speed is 10.0°/s lower, and least joint margin is 0.300 smaller." in english
     assert (
         "is ahead of both baselines in peak joint speed, and is level with the better baseline in success rate and "
         "orientation RMSE, and is behind the better baseline in position RMSE and least joint margin." in english
     )
+
+
+def test_the_conclusion_names_the_cost_in_time(summary):
+    for name, time_ms in {"pinv": 0.3, "dls": 0.1, "qp": 0.2}.items():
+        summary["metrics"][name]["mean_solve_ms"] = time_ms
+    assert re.search("综上.*（0.200 ms）长于较快的基线", analyse(summary, load_wording("zh", THREE)))
+
+
+@pytest.mark.parametrize(("gain", "share", "said"), [(12, 99, True), (90, 50, False)])
+def test_the_text_qualifies_a_low_gain_and_an_rmse_made_of_peaks(summary, gain, share, said):
+    summary["gain"]["gain_per_s"] = summary["parameters"]["gain_per_s"] = gain
+    summary["events"]["qp"]["position_spread"]["worst_squared_error_percent"] = share
+    for name in THREE[:2]:
+        summary["events"][name]["position_spread"]["worst_squared_error_percent"] = 99
+    text = analyse(summary, load_wording("zh", THREE))
+    assert [part in text for part in ("候选值中的最小者", "只消除部分误差", "短时的误差峰值")] == [said] * 3
+
+
+def test_the_qps_auxiliary_tasks_are_named_only_where_they_acted_and_nothing_else_explains_the_peak(summary):
+    words, peak = load_wording("zh", THREE), summary["events"]["qp"]["position_peak"]
+    assert "已经启用" not in analyse(summary, words)
+    peak |= {"lag": None, "singular_value": 0.02}
+    assert "法的可操作度任务已经启用" in analyse(summary, words)
+    peak["joints_deg"][3] = 11
+    assert re.search("J4 软缓冲和可操作度任务已经启用.*11.0°，而 10° 的硬下限只约束该方法", analyse(summary, words))
+    peak["held"] = True
+    assert "已经启用" not in analyse(summary, words)
 
 
 def test_a_method_that_held_for_long_is_not_ranked_by_its_joints(undrawn):
