@@ -49,6 +49,8 @@ class TaskObject(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         _require_one(self, SHAPES)
+        if not self.is_fixed and self.position_m[2] < self.spread_m[2]:
+            raise ValueError("could begin inside the table; raise its position_m, or give it no spread in z")
         if self.obstacle and (self.is_container or not self.is_fixed):
             raise ValueError("an obstacle must be fixed and no container, since the guard keeps the arms out of it")
         return self
@@ -101,6 +103,8 @@ class TaskSettings(Section):
                     raise ValueError(f"success.{number}: no object '{name}'; {suggest(name, self.objects)}")
             if self.objects[condition.object].is_fixed or other == condition.object:
                 raise ValueError(f"success.{number}: could never change; name an object that is free, and another one")
+            if other and not self.objects[other].mjcf and self.objects[other].is_container != bool(condition.inside):
+                raise ValueError(f"success.{number}: write inside for a bowl or a tray, and on_top_of for a solid")
             if condition.inside and self.objects[condition.inside].obstacle:
                 raise ValueError(f"success.{number}: the guard keeps the arms out of '{other}'; make it no obstacle")
         return self

@@ -94,7 +94,7 @@ class Described(Task):
             if not each.settings.is_fixed:
                 data.joint(name).qpos = x, y, z, qw, qx, qy, qz
             elif each.seeded:
-                data.qpos[model.joint(f"{name}_x").qposadr[0] :][:4] = *(centre_m - each.centre_m), yaw_rad
+                data.qpos[model.joint(f"{name}/x").qposadr[0] :][:4] = *(centre_m - each.centre_m), yaw_rad
 
     def step(self, model: Any, data: Any) -> None:
         self.success = self._lasting(all(self._holds(each, model, data) for each in self._conditions), data.time)

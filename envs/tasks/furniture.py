@@ -93,10 +93,10 @@ def add_bowl(body: Any, diameter_m: float, height_m: float, **looks: Any) -> Non
 
 
 def add_seeded_joints(body: Any, turns: bool = False) -> None:
-    """`NAME_x`, `_y`, `_z` and `_yaw` only put a fixed body's placement into qpos. Nothing can move them."""
+    """`NAME/x`, `y`, `z` and `yaw` only put a fixed body's placement into qpos. Nothing can move them."""
     kinds = [(mujoco.mjtJoint.mjJNT_SLIDE, axis, name) for axis, name in zip(np.eye(3), "xyz", strict=True)]
     for kind, axis, name in kinds + [(mujoco.mjtJoint.mjJNT_HINGE, np.eye(3)[2], "yaw")] * turns:
-        body.add_joint(name=f"{body.name}_{name}", type=kind, axis=axis, armature=1000, damping=1e10)
+        body.add_joint(name=f"{body.name}/{name}", type=kind, axis=axis, armature=1000, damping=1e10)
     body.gravcomp = 1
     body.explicitinertial, body.mass, body.inertia, body.ipos = True, 1, (1, 1, 1), (0, 0, 0)
 

@@ -89,7 +89,7 @@ class Harvest(Task):
 
     def reset(self, model: Any, data: Any, rng: np.random.Generator) -> None:
         shift_m = rng.uniform(-SPREAD_M, SPREAD_M)
-        data.qpos[model.joint("vine_x").qposadr[0] :][:3] = shift_m
+        data.qpos[model.joint("vine/x").qposadr[0] :][:3] = shift_m
         data.joint("truss").qpos[:3] = self._in_world(CENTER_M + shift_m)[:3]
         self.attached, self.cut_while_held, self._lasting = True, False, furniture.Lasting()
 

@@ -90,7 +90,7 @@ class Tomato(Task):
 
     def reset(self, model: Any, data: Any, rng: np.random.Generator) -> None:
         shift_m = rng.uniform(-SPREAD_M, SPREAD_M)
-        data.qpos[model.joint("plant_x").qposadr[0] :][:3] = shift_m
+        data.qpos[model.joint("plant/x").qposadr[0] :][:3] = shift_m
         self._joint, self._stem = data.joint("tomato"), model.equality("stem").id
         self._joint.qpos[:3] = self._base[:3, :3] @ (CENTER_M + shift_m) + self._base[:3, 3]
         self._joint.qpos[2] += MASS_KG * model.opt.gravity[2] / STEM_STIFFNESS_N_M  # Where the stem carries it.

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Container
 from fractions import Fraction
+from typing import cast
 
 import av
 import numpy as np
@@ -38,7 +39,7 @@ class CameraServer:
     def __init__(self, shape: tuple[int, int, int], container: str = "nut", lost: Container[int] = ()) -> None:
         self.captured_s: list[float] = []  # Of every frame so far, on the monotonic clock.
         self._shape, self._container, self._lost = shape, container, lost
-        encoder = av.CodecContext.create("mjpeg", "w")
+        encoder = cast("av.VideoCodecContext", av.CodecContext.create("mjpeg", "w"))
         encoder.height, encoder.width, _ = shape
         encoder.pix_fmt, encoder.time_base, encoder.qmax, encoder.thread_count = "yuvj420p", Fraction(1, FPS), 4, 1
         # Encoded ahead, since a real camera takes none of this machine's time.

@@ -115,6 +115,8 @@ class Batch(contextlib.ExitStack):
             if seed in self.earlier:
                 yield self.earlier[seed]
                 continue
+            if self._ledger:
+                self._ledger.refuse_doubling(seed)
             if fresh is None:
                 crew = self.enter_context(contextlib.closing(self._crew()))
                 fresh = _in_order(crew, (each for each in seeds if each not in self.earlier))

@@ -1,6 +1,7 @@
 """What a batch is to do, and what comes of each seed. Both travel between machines, so neither names a file."""
 
 import hashlib
+import pickle
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -32,9 +33,13 @@ class Job:
     def key(self) -> str:
         """The same for two jobs that give the same episodes."""
         task = self.task.settings.model_dump_json() if isinstance(self.task, TaskData) else name_of(self.task)
+        shapes = self.task.shapes.values() if isinstance(self.task, TaskData) else ()
+        files = [hashlib.sha256(pickle.dumps(tuple(each))).hexdigest() for each in shapes]
         sources = [each.fingerprint for each in self.demonstrations]
         choices = self.arm, self.servo, self.prompt, self.duration_s, self.policy, self.keep, self.cameras, self.videos
-        return hashlib.sha256(repr((self.rig.model_dump_json(), task, sources, choices)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((self.rig.model_dump_json(), task, files, sources, choices)).encode()).hexdigest()[
+            :16
+        ]
 
     @property
     def modules(self) -> list[str]:

@@ -18,6 +18,14 @@ VIDEO = "failure.video"
 _KEPT = ("seed", "success", "seconds", "cpu_s", "discarded")
 
 
+def _read(path: Path) -> dict[int, Result]:
+    try:
+        lines = path.read_bytes().split(b"\n")[:-1]
+        return {each.seed: each for each in (Result(**json.loads(line)) for line in lines)}
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path}: is damaged ({error}); name a new folder") from error
+
+
 class Ledger:
     def __init__(self, folder: Path, key: str) -> None:
         self._folder, self._key, self.results = folder, key, dict[int, Result]()
@@ -34,18 +42,24 @@ class Ledger:
         except BlockingIOError:
             raise InputError(f"{self._folder}: the same batch is running there already; wait for it") from None
         self._file.seek(0)
-        whole, newline, _ = self._file.read().rpartition(b"\n")  # A kill can cut the last line.
-        self._file.truncate(len(whole + newline))
-        try:
-            self.results = {each.seed: each for each in (Result(**json.loads(line)) for line in whole.splitlines())}
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{self._file.name}: is damaged ({error}); name a new folder") from error
+        content = self._file.read()
+        self._file.truncate(content.rfind(b"\n") + 1)  # A kill can cut the last line.
+        own = Path(self._file.name)
+        self.results = _read(own)
+        self._others = {seed for path in self._folder.glob("batch_*.jsonl") if path != own for seed in _read(path)}
         takes.finish_saves(self._folder)
         for pending in sorted(self._folder.glob(f"{self._key}_*.pending")):
             if result := self.results.get(int(pending.stem.rpartition("_")[2])):
                 self._move_out(pending, result)
             else:
                 shutil.rmtree(pending)
+
+    def refuse_doubling(self, seed: int) -> None:
+        if seed in self._others:
+            raise InputError(
+                f"{self._folder}: has seed {seed} already, from other options, sources or files; "
+                "give the command as it was, or another folder or --first-seed"
+            )
 
     def add(self, result: Result) -> None:
         pending = self._folder / f"{self._key}_{result.seed}.pending"

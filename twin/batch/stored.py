@@ -31,7 +31,7 @@ class StoredTake:
             same = own and (own.robot.name, own.tool.name) == (recorded["robot"]["name"], recorded["tool"]["name"])
             if not (own and same and np.allclose(own.mount, recorded["mount"], atol=1e-6)):
                 raise InputError(f"{path}: has another {name} arm, tool or mount than {rig.source}; give its --rig")
-        task = task or (self.scene and self.scene.choice())
+        given, task = bool(task), task or (self.scene and self.scene.choice())
         if self.scene and not task:
             raise InputError(f"{path}: its task {self.scene.task!r} is not stored with it; name it again with --task")
         self.task = self_contained(task) if task else None
@@ -40,5 +40,8 @@ class StoredTake:
             self.world: World = last.world
         else:
             self.world = World(rig, {}, make_task(self.task, rig, self.arm) if self.task else None)
+            stored = self.scene.choice() if self.scene and given else None
+            if stored and self.world.task and make_task(stored, rig, self.arm).bodies != self.world.task.bodies:
+                raise InputError(f"{path}: --task: has other objects than the take's own task; give one with the same")
         if self.states.shape != (len(episode.states), self.world.model.nq):
             raise InputError(f"{path}: its scene had other objects or arms; give the --task and --rig that recorded it")

@@ -149,6 +149,7 @@ class Input(ABC):
     home_held = False  # While this is true, between takes, the arms move to their start pose.
     take_button = "Space"  # As the operator is told.
     uses_enter = False
+    must_let_go = False  # After a stop: what is held now does not count, and keeps a new press from counting.
 
     @abstractmethod
     def poll(self, tick: Tick) -> Mapping[str, Request] | None:
@@ -160,6 +161,9 @@ class Input(ABC):
 
     def scene_was_reset(self) -> None:  # noqa: B027
         """A simulated task began anew: the arms are at their start poses, with open jaws."""
+
+    def gripper_was_set(self, arm: str, opening: float) -> None:  # noqa: B027
+        """By a policy, which this input may take over from."""
 
     def close(self) -> None:  # noqa: B027
         """Called after the arms were stopped."""

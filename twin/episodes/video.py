@@ -14,8 +14,10 @@ from twin.episodes.format import FPS, KEY_FRAME_EVERY
 
 if TYPE_CHECKING:
     import av
+    from av.video.reformatter import VideoReformatter
 else:
     av = import_extra("av", "learn")
+    VideoReformatter = av.video.reformatter.VideoReformatter
 
 PIXEL_FORMAT = "yuv420p"
 # The encoder holds no frame back.
@@ -29,7 +31,7 @@ class VideoWriter:
         self._stream = self._container.add_stream("libx264", FPS, ENCODER)
         self._stream.height, self._stream.width, _ = shape
         self._stream.pix_fmt = PIXEL_FORMAT
-        self._reformatter = av.video.reformatter.VideoReformatter()
+        self._reformatter = VideoReformatter()
         self._count = 0
 
     def write(self, rgb: Image) -> None:
@@ -43,7 +45,7 @@ class VideoWriter:
         self._container.close()
 
 
-def _packets(container: "av.container.InputContainer") -> Iterator["av.Packet[av.VideoStream]"]:
+def _packets(container: "av.container.InputContainer") -> Iterator["av.Packet"]:
     """One per frame, up to any damage."""
     with contextlib.suppress(av.InvalidDataError, av.EOFError):
         for packet in container.demux(container.streams.video[0]):
@@ -55,9 +57,10 @@ def _packets(container: "av.container.InputContainer") -> Iterator["av.Packet[av
 def count_frames(path: Path) -> int:
     try:
         with av.open(str(path.absolute()), format="mp4") as container:
-            return sum(1 for _ in _packets(container)) if container.streams.video else 0
+            frames = sum(1 for _ in _packets(container)) if container.streams.video else 0
     except (av.InvalidDataError, av.EOFError, FileNotFoundError):
         return 0
+    return frames
 
 
 def copy_video(source: Path, target: Path, frames: Iterable[int]) -> None:
@@ -78,7 +81,7 @@ def copy_video(source: Path, target: Path, frames: Iterable[int]) -> None:
 
 def _decode(path: Path, size: tuple[int, int] | None, method: str, gap_frames: int) -> Iterator[Image]:
     """With a gap, key frames alone: they decode without those between them."""
-    reformatter, due = av.video.reformatter.VideoReformatter(), 0
+    reformatter, due = VideoReformatter(), 0
     width, height = size or (None, None)
     with av.open(str(path.absolute()), format="mp4") as container:
         decoder = container.streams.video[0].codec_context
@@ -88,7 +91,7 @@ def _decode(path: Path, size: tuple[int, int] | None, method: str, gap_frames: i
                 continue
             due = index + gap_frames
             try:
-                (frame,) = packet.decode()
+                (frame,) = decoder.decode(packet)
             except ValueError as error:
                 raise InputError(f"{path}: frame {index} is damaged; copy the video again") from error
             if frame.is_corrupt:

@@ -49,7 +49,7 @@ class _Jog:
         self._twist = np.zeros(6)
         self._pose: Array | None = None
         self._opening: float | None = None
-        self._locked = False
+        self.locked = False
 
     def press(self, now_s: float, velocity: Array) -> None:
         self._pressed_s, self._asked = now_s, velocity
@@ -60,8 +60,8 @@ class _Jog:
     def request(self, now_s: float, arm: ArmView) -> Request:
         idle_s = now_s - self._pressed_s
         # After a stop, a key that is still held must not drive on.
-        self._locked = idle_s < IDLE_S and (self._locked or arm.state in (State.WAITING, State.STOPPED))
-        if idle_s >= IDLE_S or self._locked or arm.tcp_pose is None:
+        self.locked = idle_s < IDLE_S and (self.locked or arm.state in (State.WAITING, State.STOPPED))
+        if idle_s >= IDLE_S or self.locked or arm.tcp_pose is None:
             self._pose, self._twist = None, np.zeros(6)
             return Request(engaged=False)
         velocity = self._asked * (idle_s < KEY_LASTS_S - self._dt_s / 2)
@@ -95,6 +95,9 @@ class KeyboardInput(Input):
         for jog in self._jogs.values():
             jog.forget_gripper()
 
+    def gripper_was_set(self, arm: str, opening: float) -> None:
+        self._jogs[arm].forget_gripper()
+
     def poll(self, tick: Tick) -> Mapping[str, Request]:
         for sequence, letter in _KEY.findall(tick.keys):
             key = _SEQUENCES.get(sequence, letter.lower())
@@ -106,7 +109,9 @@ class KeyboardInput(Input):
             elif key in ("-", "+", "="):
                 self._pace = min(max(self._pace + (-1 if key == "-" else 1), 0), len(PACES) - 1)
                 log.info("Jogging at %g m/s", SPEEDS[0] * PACES[self._pace])
-        return {name: jog.request(tick.now_s, tick.arms[name]) for name, jog in self._jogs.items()}
+        requests = {name: jog.request(tick.now_s, tick.arms[name]) for name, jog in self._jogs.items()}
+        self.must_let_go = any(jog.locked for jog in self._jogs.values())
+        return requests
 
 
 def open_keyboard(setup: InputSetup) -> Input:

@@ -116,6 +116,8 @@ def test_the_seed_varies_joints_and_lag_and_leaves_the_placement_alone():
         ({"objects": {"other": {"mjcf": "mine.yaml", "position_m": [0, 0, 0]}}}, r"other\.mjcf"),
         ({"success": INSIDE | {"inside": "trey"}}, "did you mean 'tray'"),
         ({"success": {"object": "tray", "lifted_m": 0.1}}, "could never change"),
+        ({"objects": {"block": BLOCK | {"spread_m": [0.05] * 3}}}, "inside the table"),
+        ({"success": {"object": "block", "on_top_of": "tray"}}, "write inside"),
         ({"extends": "lab:Mine"}, "extends"),
     ],
 )

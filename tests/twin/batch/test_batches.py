@@ -63,6 +63,9 @@ def test_the_manuals_task_goes_from_its_file_to_a_dataset(capsys):
     Path("stack.yaml").unlink()  # The takes hold their task.
     assert run(RunOptions(scenario="takes/episode_1.hdf5")).success
     assert report(capsys, multiply, "takes", "--count", 3, "--out", "more")["attempts"] == 3
+    assert multiply.main(["takes", "--out", "more", "--servo", "fast"]) == 2
+    assert "has seed 100000 already" in capsys.readouterr().err
+    assert multiply.main(["takes", "--out", "wrong", "--task", "cube"]) == 2
     assert export.main(["takes", "more", "--out", "set"]) == 0
     origins = [json.loads(line) for line in Path("set/meta/origins.jsonl").read_text().splitlines()]
     assert [each["source"] for each in origins] == ["scripted"] * 2 + ["generated"] * 3
@@ -130,3 +133,13 @@ def test_stored_states_are_rendered_again():
     assert np.abs(pictures[1] - pictures[0]).max() == 0 < np.abs(pictures[2] - pictures[0]).mean() - 10
     other.check_video_is_intact("side")
     assert render.main(["takes", "--out", "other"]) == 2
+
+
+def test_results_of_another_mjcf_file_are_not_taken_for_this_ones(capsys):
+    objects = {"thing": {"mjcf": "thing.xml", "position_m": [0.4, 0, 0]}}
+    Path("mine.yaml").write_text(
+        yaml.safe_dump({"objects": objects, "success": [{"object": "thing", "lifted_m": 0.1}]})
+    )
+    for size_m, code in ((0.02, 0), (0.02, 0), (0.05, 2)):
+        Path("thing.xml").write_text(f'<mujoco><worldbody><body><geom size="{size_m}"/></body></worldbody></mujoco>')
+        assert trials.main(["--task", "mine.yaml", "--count", "1", "--duration", "0.1", "--out", "results"]) == code

@@ -58,8 +58,9 @@ class Clutch:
         """The grip is held, but does not count."""
         return self._hand is not None and self._hand.grip > RELEASE and not self._armed
 
-    def forget_gripper(self) -> None:
-        self._opening = 1.0
+    def assume_opening(self, opening: float) -> None:
+        """As if it had been the last one asked for."""
+        self._opening = opening
 
     def lose(self, reason: str) -> None:
         """Disengage until the grip has been released and pressed again."""

@@ -56,7 +56,10 @@ class Hands:
 
     def forget_grippers(self) -> None:
         for clutch in self._clutches.values():
-            clutch.forget_gripper()
+            clutch.assume_opening(1.0)
+
+    def assume_opening(self, arm: str, opening: float) -> None:
+        self._clutches[arm].assume_opening(opening)
 
     def requests(self, tick: Tick) -> dict[str, Request]:
         # The solver takes its targets as evenly spaced, so a cycle that wakes late must not read further ahead.
@@ -90,7 +93,12 @@ class HeadsetInput(Input):
                 log.warning("The headset's reader crashed (exit code %d); starting it again", code)
                 self.reader.restart()
         self.home_held = self._hands.buttons.home_held(tick.now_s)
-        return self._hands.requests(tick)
+        requests = self._hands.requests(tick)
+        self.must_let_go = self._hands.must_release
+        return requests
+
+    def gripper_was_set(self, arm: str, opening: float) -> None:
+        self._hands.assume_opening(arm, opening)
 
     def how_to_engage(self) -> str:
         if not self._heard:

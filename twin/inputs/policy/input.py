@@ -44,10 +44,15 @@ class PolicyInput(Input):
         self._asker = ThreadPoolExecutor(1, "policy")
         self._pending: Future[tuple[Array, Array]] | None = None
         self._asked_s, self._warm = -math.inf, False
-        self.restart()
+        self._forget()
 
     def restart(self) -> None:
         """Forgets every chunk, and any reply that is still to come. The arms must be at rest."""
+        self._forget()
+        if isinstance(self._client, FunctionClient):
+            self._client.restart()
+
+    def _forget(self) -> None:
         self._pending, self._next_ask_s, self._expires_s, self._ended = None, -math.inf, math.inf, False
         self._followers: dict[str, tuple[Follower, GripperSwitch]] = {}
         self._history.clear()
@@ -91,7 +96,11 @@ class PolicyInput(Input):
             self._warm = True
         if now_s > self._expires_s:
             raise PolicyError("the chunk expired before the next one came; speed up inference, or send longer chunks")
-        has_frames = all(ring.newest_s() > -math.inf for ring in self._rings.values())
+        if self._pending and self._warm and not snapshot and now_s - self._asked_s > settings.timeout_s:
+            raise PolicyError(f"the reply is late: none within {settings.timeout_s:g} s")
+        # A frame needs the state of its moment. A camera that never gets so far is a fault when it is asked.
+        since_s = self._history[0][0] if len(self._history) != self._history.maxlen else -math.inf
+        has_frames = all(ring.newest_s() > since_s for ring in self._rings.values())
         if self._pending is None and now_s >= self._next_ask_s and has_frames:
             self._asked_s = now_s
             self._next_ask_s = max(self._next_ask_s, now_s - self._setup.rig.dt_s) + 1 / settings.rate_hz

@@ -16,7 +16,7 @@ from twin.inputs.setup import InputSetup
 class _Turn(Enum):
     OPERATOR = auto()
     ASKED = auto()  # For one cycle, in which the operator's input is made to let go.
-    WAITING = auto()  # For the arms to rest.
+    WAITING = auto()  # For the arms to rest, and for the operator's next press to count.
     POLICY = auto()
 
 
@@ -40,6 +40,8 @@ class Takeover(Input):
     def advice(self) -> str:
         if self._turn is _Turn.OPERATOR:
             return f"To move, {self._operator.how_to_engage()}. P, or a press of the stick in a take, starts the policy"
+        if self._turn is not _Turn.POLICY:
+            return "Let go. The policy starts once the arms are at rest"
         return f"The policy drives. To take over, {self._operator.how_to_engage()}"
 
     def _as_if_braked(self, tick: Tick) -> Tick:
@@ -65,21 +67,25 @@ class Takeover(Input):
         if requests is None or turn is _Turn.OPERATOR:
             return requests
         if turn is _Turn.ASKED:
-            self._operator.scene_was_reset()  # It must not send its old opening again after the policy's.
             self._turn = _Turn.WAITING
             return {}
         if any(request.engaged for request in requests.values()):
             self._end("You have taken over")
             return requests
         if turn is _Turn.WAITING:
-            if all(arm.state is State.READY and not arm.coasting for arm in tick.arms.values()):
+            resting = all(arm.state is State.READY and not arm.coasting for arm in tick.arms.values())
+            if resting and not self._operator.must_let_go:
                 self._policy.restart()
                 self._turn = _Turn.POLICY
             return {}
         stopped = any(arm.state is State.STOPPED for arm in tick.arms.values())
-        if stopped or (requests := self._policy.poll(tick)) is None:
+        # An input that has lost its hand while the grip is held could not take over either.
+        if stopped or self._operator.must_let_go or (requests := self._policy.poll(tick)) is None:
             self._end("The policy has stopped")
             return {}
+        for name, request in requests.items():
+            if request.gripper is not None:
+                self._operator.gripper_was_set(name, request.gripper)
         return requests
 
     def _end(self, why: str) -> None:

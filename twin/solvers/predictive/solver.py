@@ -37,6 +37,7 @@ POSTURE_SPEED_RAD_S = 0.5
 ACTIVE_SPEED_M_S = 0.1  # Posture motion is in proportion to the speed of target or tool, up to this.
 SLOW_WORK_S = 0.07  # The interval at which weights, posture and drift are updated.
 PEAK_KEPT = 0.9  # Of the target's recent speed, in each such interval.
+MAX_JERK_SCALE = 10.0  # Stiffer plans can miss the quick turn of a joint near a singularity.
 NEAR_NODE = 0  # The node whose pose and error stand for the present.
 
 
@@ -57,7 +58,7 @@ class PredictiveSolver(Solver):
         self._chosen, self._cycle = (servo_scale, previewing), 0
         if self._chosen not in self._plans:
             servo = self._calibration.scaled(servo_scale)
-            horizon = Horizon(servo, tuning_for(servo, previewing), self._dt_s, len(self._identity))
+            horizon = Horizon(servo, tuning_for(servo, previewing, bool(self._damper)), self._dt_s, len(self._identity))
             self._plans[self._chosen] = horizon, Problem(horizon, len(self._identity), self._dt_s)
         self._horizon, self._problem = self._plans[self._chosen]
         self._guess: Array = np.zeros((KNOTS, len(self._identity)))
@@ -170,7 +171,7 @@ class PredictiveSolver(Solver):
         weakly = tuning.weak_damping + (ERROR_DAMPING + PRESSED_DAMPING * self._pressure) * math.sqrt(pull_m)
         everywhere = tuning.damping + self._blocking.damping(error_m, self._residual_m, pull_m, speed_m_s)
         self._peak_m_s = max(speed_m_s, PEAK_KEPT * self._peak_m_s)
-        jerk_scale = math.hypot(1, self._peak_m_s / tuning.calm_speed_m_s) ** tuning.calm_power
+        jerk_scale = min(math.hypot(1, self._peak_m_s / tuning.calm_speed_m_s) ** tuning.calm_power, MAX_JERK_SCALE)
         self._problem.set_weights(jerk_scale, weakly * spare + everywhere * self._identity)
 
         # A lagging arm still travels after its target has stopped.

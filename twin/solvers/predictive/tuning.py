@@ -120,8 +120,17 @@ _PREVIEWING = {
 }
 
 
-def tuning_for(servo: Servo, previewing: bool) -> Tuning:
+# Joint springs lag by their damping, with little delay. A quick plan can cancel such a lag.
+_ON_SPRINGS = _FORECASTING[0.042]._replace(
+    second_knot_s=0.06, last_knot_s=0.38, first_node_s=0.035, last_node_s=0.62, jerk=0.00027, lead_growth=1.8
+)
+LITTLE_DELAY_S = 0.06
+
+
+def tuning_for(servo: Servo, previewing: bool, on_springs: bool) -> Tuning:
     """Interpolated on log scales, by the servo's delay plus lag."""
+    if on_springs and not previewing and max(servo.delay_s) < LITTLE_DELAY_S:
+        return _ON_SPRINGS
     table = _PREVIEWING if previewing else _FORECASTING
     trail_s = max(float(np.mean(servo.delay_s) + np.mean(servo.lag_s)), min(table))
     logs = np.log(np.maximum(list(table.values()), 1e-12))

@@ -60,9 +60,9 @@ def test_the_grip_takes_over_without_a_jump_and_the_policy_waits_to_be_handed_ba
     frames_deg = arm.frames_deg()[first - 5 :]
     assert np.abs(np.diff(frames_deg, 2, axis=0)).max() * 90**2 < 320
     assert frames_deg[:, 6].max() - frames_deg[-1, 6] < 1 > np.abs(frames_deg[-1] - frames_deg[-10]).max()
-    headset.hold(grip=0)
+    headset.tap("Let go. The policy starts", stick_pressed=True)  # A grip that stayed held could not take over.
     assert sends_nothing()
-    headset.tap("The policy drives", stick_pressed=True)
+    headset.hold(grip=0)
     turns_on()
     headset.tap("Take 0 saved", primary=True)
     terminal.press("x")
