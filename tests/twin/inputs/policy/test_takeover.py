@@ -49,6 +49,7 @@ def test_the_grip_takes_over_without_a_jump_and_the_policy_waits_to_be_handed_ba
         start_deg = arm.joints_deg[6]
         until(lambda: arm.joints_deg[6] > start_deg + 8)
 
+    headset.shows("press and hold the grip")
     headset.tap("Recording take 0", primary=True)
     assert sends_nothing()
     terminal.press("p")
