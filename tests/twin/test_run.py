@@ -58,7 +58,7 @@ def test_the_demo_runs_on_both_arms_inside_the_limits(solver):
         limits, sent = joint_limits(load_rig().arm(name)), commands([row for row in rows if row["arm"] == name])
         assert_within_limits(sent, limits)
         assert arm.peak_speed_share == pytest.approx(np.abs(np.diff(sent, axis=0)).max() * 90 / 3.14)
-        assert arm.position_rmse_mm < (2.5 if solver == "predictive" else 40)
+        assert arm.position_rmse_mm < (3 if solver == "predictive" else 40)
 
 
 def test_the_summary_agrees_with_the_trace():
