@@ -194,7 +194,8 @@ class World:
     def body_pose(self, name: str) -> Array:
         """In the world frame."""
         body = self.data.body(name)
-        return np.array([*body.xpos, *body.xquat[1:], body.xquat[0]])
+        qw, *vector = body.xquat.tolist()
+        return np.array([*body.xpos.tolist(), *vector, qw])
 
     def close(self) -> None:
         pass

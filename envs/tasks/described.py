@@ -88,6 +88,7 @@ class Described(Task):
 
     def reset(self, model: Any, data: Any, rng: np.random.Generator) -> None:
         self._lasting, self._first_heights_m = furniture.Lasting(), {}
+        self._frames = {name: (data.body(name).xpos, data.body(name).xmat.reshape(3, 3)) for name in self._objects}
         for name, (centre_m, yaw_rad) in self._draw_places(rng).items():
             each, (x, y, z, qx, qy, qz, qw) = self._objects[name], self._in_world(centre_m, yaw_rad)
             self._first_heights_m[name] = z
@@ -101,20 +102,22 @@ class Described(Task):
 
     def _holds(self, condition: Condition, model: Any, data: Any) -> bool:
         name, other = condition.object, condition.inside or condition.on_top_of
-        centre_m = data.body(name).xpos
+        centre_m, axes = self._frames[name]
         if condition.lifted_m:
             return bool(centre_m[2] - self._first_heights_m[name] >= condition.lifted_m)
         if other:
-            frame, half_m = data.body(other), self._objects[other].half_m
-            x_m, y_m, z_m = (centre_m - frame.xpos) @ frame.xmat.reshape(3, 3)
+            (origin_m, other_axes), half_m = self._frames[other], self._objects[other].half_m.tolist()
+            x_m, y_m, z_m = (centre_m - origin_m).dot(other_axes).tolist()
             over = abs(x_m) < half_m[0] and abs(y_m) < half_m[1]
             if self._objects[other].settings.bowl_m:
                 over = math.hypot(x_m, y_m) < half_m[0]
+            if not over:
+                return False
             if condition.inside:  # A tall thing sticks out, so its lowest point counts.
-                reach_m = np.abs(data.body(name).xmat[6:]) @ self._objects[name].half_m
-                placed = over and -half_m[2] < z_m < half_m[2] + reach_m - furniture.WALL_M
+                reach_m = np.abs(axes[2]) @ self._objects[name].half_m
+                placed = -half_m[2] < z_m < half_m[2] + reach_m - furniture.WALL_M
             else:
-                placed = over and z_m > half_m[2] and other in furniture.touching(model, data, name)
+                placed = z_m > half_m[2] and other in furniture.touching(model, data, name)
         else:
             placed = math.dist(centre_m, self._goal_m(condition, {})) <= condition.within_m
         return bool(placed) and furniture.is_put_down(model, data, name)
