@@ -77,4 +77,4 @@ def test_an_operator_drags_records_and_stops_with_no_network(viewed, monkeypatch
         assert all(url.startswith((run.url, "blob:", "data:")) for url in fetched)
     assert run.stops == ["stop requested by the operator"]
     assert all(cycle.arms["right"].command_rad is None for cycle in run.cycles[stopped_at:])
-    assert len(list(Path("takes").glob("*.hdf5"))) == 1
+    assert len(list(Path("takes").glob("*.hdf5"))) == 2
