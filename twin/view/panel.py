@@ -72,7 +72,9 @@ def _scales(peaks: Iterable[float]) -> dict[str, uplot.Scale]:
         unit: floor * 2 ** math.ceil(math.log2(max(peak / floor, 1)))
         for (unit, floor), peak in zip(PLOT_FLOORS.items(), peaks, strict=True)
     }
-    return {"x": uplot.Scale(time=False), **{unit: uplot.Scale(range=(0, top)) for unit, top in tops.items()}}
+    # Left to find its own range of times, a plot that is opened before the first cycle stays empty.
+    times = uplot.Scale(time=False, auto=False, range=(-WINDOW_S, 0), min=-WINDOW_S, max=0)
+    return {"x": times, **{unit: uplot.Scale(range=(0, top)) for unit, top in tops.items()}}
 
 
 class Panel:

@@ -139,6 +139,7 @@ def test_a_scenario_waits_for_its_viewer_plays_again_and_a_frozen_or_killed_run_
     run.open_view()
     run.show("Ended by: the end of the scenario", "cam_wrist", picture="played")
     assert run.view.evaluate("[...document.images].filter((image) => image.src.startsWith('blob:')).length") == 2
+    assert run.view.evaluate("Object.values(window.__viserTestpoints.uplots)[0].chart.scales.x.min") == -10
     run.view.get_by_role("button", name="Play again").dispatch_event("click")
     run.terminal.shows(r"plays it again[\s\S]*plays it again")
     run.terminal.press("\n")
