@@ -92,7 +92,7 @@ class ArmEnv(gymnasium.Env[Any, Array]):
                 {},
             )
             for name, config in arms.configs.items():
-                count = len(config.robot.joints)
+                count = len(config.start_deg)
                 commands[name], values = Command(values[:count], float(values[count])), values[count + 1 :]
             arms.send(commands)
             arms.finish_cycle()

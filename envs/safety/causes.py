@@ -1,5 +1,6 @@
 """Why an arm was stopped, and what holds it back. Code tests the kind; the text is only for people."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -56,6 +57,11 @@ class Limit(NamedTuple):
 
     def __str__(self) -> str:
         return f"collision: {self.detail}" if self.kind is LimitKind.COLLISION else f"{self.detail} {self.kind}".strip()
+
+
+@functools.cache  # A saturated arm names seven of them in every cycle.
+def of_joint(kind: LimitKind, joint: int) -> Limit:
+    return Limit(kind, f"joint {joint + 1}")
 
 
 def by_kind(limits: Sequence[Limit]) -> tuple[Limit, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from assets.base.schema import Array, read_only
 from assets.servo import MAX_SERVO_TIME_S
 from envs.safety.braking import Braking
-from envs.safety.causes import Limit, LimitKind
+from envs.safety.causes import Limit, LimitKind, of_joint
 from hw.arm import JointLimits
 
 # Keeps rounding from carrying a command past a limit.
@@ -57,7 +57,7 @@ class Window(NamedTuple):
             kind = LimitKind.JOINT_LEAD
         else:
             kind = LimitKind.JOINT_RANGE
-        return Limit(kind, f"joint {joint + 1}")
+        return of_joint(kind, joint)
 
     def bound_by(self, velocity_rad_s: Array) -> list[Limit]:
         """The limits that this next velocity lies on."""

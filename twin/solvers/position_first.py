@@ -10,7 +10,7 @@ from assets.base.poses import difference, displace
 from assets.base.schema import Array
 from envs.model.joint_limits import joint_limits
 from envs.model.kinematics import Kinematics
-from envs.safety.causes import Limit, LimitKind
+from envs.safety.causes import Limit, LimitKind, of_joint
 from twin.control.cycle import ArmView
 from twin.control.solver import Solution, Solver, SolverSetup
 
@@ -61,7 +61,7 @@ class PositionFirst(Solver):
         ends = []
         for sign, rooms_rad in ((-1.0, joints_rad - self._lower_rad), (1.0, self._upper_rad - joints_rad)):
             for joint in np.flatnonzero(rooms_rad < ZONE_RAD).tolist():
-                ends.append(_End(joint, sign, rooms_rad[joint], Limit(LimitKind.JOINT_RANGE, f"joint {joint + 1}")))
+                ends.append(_End(joint, sign, rooms_rad[joint], of_joint(LimitKind.JOINT_RANGE, joint)))
         if self._elbow is not None and (room_rad := abs(joints_rad[self._elbow]) - self._floor_rad) < ZONE_RAD:
             ends.append(_End(self._elbow, -math.copysign(1, joints_rad[self._elbow]), room_rad, Limit(LimitKind.REACH)))
         return ends

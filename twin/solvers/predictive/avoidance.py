@@ -12,7 +12,7 @@ import numpy as np
 from assets.base.schema import Array
 from envs.model.kinematics import Kinematics
 from envs.safety import workspace
-from envs.safety.causes import Limit, LimitKind
+from envs.safety.causes import Limit, LimitKind, of_joint
 from envs.safety.collision_check import NEAR_M
 from envs.safety.collisions import CollisionModel
 from envs.safety.limits import SIDES, Window
@@ -91,7 +91,7 @@ class Avoidance:
         found = []
         for side, joint in np.argwhere(near).tolist():
             stretched = rooms_rad[side, joint] < window.range_room_rad[side, joint]
-            limit = Limit(LimitKind.REACH) if stretched else Limit(LimitKind.JOINT_RANGE, f"joint {joint + 1}")
+            limit = Limit(LimitKind.REACH) if stretched else of_joint(LimitKind.JOINT_RANGE, joint)
             gradient = -SIDES.item(side) * self._joint_gradients[joint]
             spare_m, share = JOINT_LEVER_M * spares_rad[side, joint], ELBOW_SHARE if stretched else 1.0
             started_straight = stretched and rooms_rad[side, joint] < -ELBOW_NUDGE_RAD / 2

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from assets.base.schema import Array
-from envs.safety.causes import Limit, LimitKind
+from envs.safety.causes import Limit, LimitKind, of_joint
 from envs.safety.limits import Window
 from twin.control.solver import SolverSetup
 from twin.solvers.predictive.horizon import Horizon, Prediction
@@ -64,7 +64,7 @@ class Pace:
             (
                 np.abs(shares[1:, joint]),
                 np.sign(shares[1:, joint])[:, None, None] * by_plan[1:] * self._identity[joint],
-                [Limit(kind, f"joint {joint + 1}")] * (len(shares) - 1),
+                [of_joint(kind, joint)] * (len(shares) - 1),
             )
             for joint in joints.tolist()
         ]
