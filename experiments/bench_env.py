@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import numpy as np
 from assets.rig_file import load_rig
 from envs.env import ArmEnv
 from experiments import other_envs
-from experiments.measuring import timed
+from experiments.measuring import command_line, timed
 from twin.shell.cli import command
 from twin.tcp_env import TcpControl
 
@@ -65,10 +66,11 @@ def _workers(episodes: int, folder: Path) -> None:
     seconds = []
     for workers in (1, 2):
         out = folder / str(workers)
-        run = timed(
-            "twin.multiply", folder / "takes", "--rig", rig, "--count", episodes, "--workers", workers, "--out", out
-        )
-        seconds.append(run.seconds)
+        arguments = folder / "takes", "--rig", rig, "--count", episodes, "--workers", workers, "--out", out
+        started_s = time.monotonic()
+        # Not with `timed`, whose watch of the memory would take from the second worker's core.
+        subprocess.run(command_line("twin.multiply", *arguments), capture_output=True, check=True)
+        seconds.append(time.monotonic() - started_s)
     megabytes = sum(path.stat().st_size for path in out.iterdir()) / 1e6 / episodes
     print(f"An episode takes {seconds[0] / episodes:.2f} s and {megabytes:.2f} MB.")
     print(f"Two workers are {seconds[0] / seconds[1]:.2f} times as quick as one.")
