@@ -1,6 +1,7 @@
 """The `franky-sim` server, which speaks libfranka's protocol: kept on loopback, paced, and able to misbehave."""
 
 import logging
+import select
 import socket
 import time
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ Fault = Literal["reflex", "user-stop", "silence", "disconnect"]
 TICK_S = 0.001
 MAX_BACKLOG_S = 0.02
 WARN_LOST_S = 0.5
+MAX_ANSWER_S = 1.0
 # Its ports are fixed, so each server takes an address of its own.
 HOSTS = [f"127.0.0.{last}" for last in range(1, 255)]
 _CARTESIAN_REFLEX = 7  # Its place among libfranka's error flags.
@@ -74,6 +76,16 @@ class FrankaEmulator:
             )
             server.reset_current_motion_id()
 
+    def _await_answer(self) -> None:
+        """While commands stream, the next tick waits for the answer to the last state.
+
+        An FR3 needs that answer within its tick, which takes a real-time kernel. franky-sim would go on without it and
+        then report a wrong acceleration, from which the next motion runs away.
+        """
+        server = self._server
+        if server.current_motion_id and server._FrankaRobotServer__has_new_command:
+            select.select([server._FrankaServer__udp_socket, server._tcp_socket], [], [], MAX_ANSWER_S)
+
     def serve(self, fault: Fault | None = None, fault_after_s: float = 0.0) -> None:
         """Runs for ever. The fault comes that long after the first motion began, or at once for a time of 0."""
         due_s, lost_s = time.monotonic(), 0.0
@@ -83,6 +95,7 @@ class FrankaEmulator:
             self._physics.step()
             if self._fault != "silence":
                 self._server.send_state()
+                self._await_answer()
             now_s = time.monotonic()
             if fault_s is None and self._server.current_motion_id:
                 fault_s = now_s + fault_after_s

@@ -3,6 +3,8 @@
 import contextlib
 import json
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -166,3 +168,32 @@ def test_bad_commands_are_refused_a_hard_stop_holds_and_nothing_waits_for_a_froz
         server.kill()
         with pytest.raises(ArmError, match="lost the link"):
             until(lambda: not arm.read())
+
+
+SWAYING = """
+import sys, time, numpy as np
+from hw.franky.arm import FrankyArm
+from tests.franka import patient_rig
+arm = FrankyArm(patient_rig(), "right", sys.argv[1])
+arm.connect()
+start_rad = arm.read().joints_rad
+for step in range(150):
+    arm.send(start_rad + 0.05 * np.sin(step / 30))
+    time.sleep(0.011)
+    print(np.abs(arm.read().joints_rad - start_rad).max(), flush=True)
+arm.close()
+"""
+
+
+@realtime
+def test_the_emulated_arm_does_not_run_away_from_a_client_that_stalls(serve):
+    line, root = [sys.executable, "-c", SWAYING, serve("franky")[1]], Path(__file__).parents[2]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, cwd=root) as client:
+        away_rad = [float(client.stdout.readline())]
+        while client.poll() is None:
+            for sent in (signal.SIGSTOP, signal.SIGCONT):
+                client.send_signal(sent)
+                time.sleep(0.015)
+        away_rad += map(float, client.stdout)
+    assert len(away_rad) == 150
+    assert 0.02 < max(away_rad) < 0.07
