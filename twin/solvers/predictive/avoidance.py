@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from assets.base.schema import Array
 from envs.model.kinematics import Kinematics
@@ -28,6 +29,8 @@ BACKING_OUT_SHARE = 0.3
 APPROACH_S = 0.04
 MAX_PAIRS = 6
 TOUCHING_MM = 0.05
+NO_PRESSURE = 0.01
+STEADY_GAIN = 0.15  # Per cycle.
 # A joint's room is given to the QP as a distance, like that of the TCP.
 JOINT_LEVER_M = 0.2
 JOINT_BUFFER_RAD, JOINT_NEAR_RAD, JOINT_PRESSED_RAD = 0.002, 0.15, 0.5
@@ -62,6 +65,8 @@ class Avoidance:
         elbow, straight_rad = self._config.robot.elbow, math.radians(self._config.robot.elbow_straight_deg)
         self._elbow_ends_rad = np.full((2, len(joints_rad)), np.inf)  # A row for each side, as in `Window`.
         self._free_rad: tuple[Array, Array] | None = None  # The middle of each joint's range, and half its width.
+        self._seen: NDArray[np.bool_] | None = None  # The ends that had rows in the last cycle.
+        self._steady_rad_s: Array = np.zeros_like(joints_rad)
         # A straight arm's posture is level both ways. Judged from a little to this side, it bends the right way.
         self.elbow_nudge_rad = np.zeros_like(joints_rad)
         if elbow is not None:
@@ -80,13 +85,16 @@ class Avoidance:
             ends_rad = np.minimum(window.range_room_rad + SIDES * window.position_rad, self._elbow_ends_rad)
             self._free_rad = (ends_rad[1] - ends_rad[0]) / 2, ends_rad.mean(axis=0)
         middle_rad, half_rad = self._free_rad
-        # Rows that came and went from one cycle to the next would chatter, so a limit that holds is seen from further.
+        # Rows that came and went would chatter. So while a limit holds, ends are seen from further, and stay in sight.
         near_rad = JOINT_NEAR_RAD + JOINT_PRESSED_RAD * pressure
-        if max((np.abs(nodes_rad - middle_rad) - half_rad).ravel().tolist()) <= -near_rad:
+        kept = self._seen if pressure > NO_PRESSURE else None
+        if kept is None and max((np.abs(nodes_rad - middle_rad) - half_rad).ravel().tolist()) <= -near_rad:
+            self._seen = None
             return []
         rooms_rad = np.minimum(window.range_room_rad, self._elbow_ends_rad - SIDES * window.position_rad)
         travels_rad = SIDES[:, :, None] * (nodes_rad - window.position_rad)
         near = (rooms_rad[:, None] - travels_rad < near_rad).any(axis=1)
+        self._seen = near = near if kept is None else near | kept
         spares_rad = rooms_rad - SIDES * window.braking.distance_rad(window.velocity_rad_s) - JOINT_BUFFER_RAD
         found = []
         for side, joint in np.argwhere(near).tolist():
@@ -132,18 +140,23 @@ class Avoidance:
             for place in movable[found.spare_m[movable].argsort()[:MAX_PAIRS]]
         ]
 
-
-def rows(near: list[Near], horizon: Horizon, window: Window, activity: float) -> Rows:
-    """In millimetres, one for each of the horizon's checks and each of `near`. None may be negative."""
-    velocity_rad_s, check_s = window.velocity_rad_s, horizon.check_s[:, None]
-    spare_m, shares = np.array([(each.spare_m, each.share) for each in near]).T
-    gradient = np.array([each.gradient_m_rad for each in near])
-    # From inside the buffer it backs out only while the target moves, so that a still target moves nothing.
-    spare_m = np.maximum(spare_m, BACKING_OUT_SHARE * activity * np.maximum(spare_m, -OBSTACLE_BUFFER_M))
-    rest_by_plan = horizon.commands_by_plan + horizon.velocities_by_plan * window.braking.slope_s(velocity_rad_s)
-    matrix = (rest_by_plan[:, None] * gradient[:, None]).reshape(-1, KNOTS * len(velocity_rad_s))
-    offsets_m = check_s * (gradient @ velocity_rad_s) - np.expm1(-check_s / APPROACH_S) * shares * spare_m
-    return Rows(matrix * 1e3, offsets_m.ravel() * 1e3)
+    def rows(self, near: list[Near], horizon: Horizon, window: Window, activity: float) -> Rows | None:
+        """In millimetres, one for each of the horizon's checks and each of `near`. None may be negative."""
+        velocity_rad_s, check_s = window.velocity_rad_s, horizon.check_s[:, None]
+        if not near:
+            self._steady_rad_s = velocity_rad_s
+            return None
+        # The late rows are so sensitive to the braking distance that its changes from cycle to cycle would feed back.
+        self._steady_rad_s = self._steady_rad_s + STEADY_GAIN * (velocity_rad_s - self._steady_rad_s)
+        spare_m, shares = np.array([(each.spare_m, each.share) for each in near]).T
+        gradient = np.array([each.gradient_m_rad for each in near])
+        # From inside the buffer it backs out only while the target moves, so that a still target moves nothing.
+        spare_m = np.maximum(spare_m, BACKING_OUT_SHARE * activity * np.maximum(spare_m, -OBSTACLE_BUFFER_M))
+        braking_s = window.braking.slope_s(self._steady_rad_s)
+        rest_by_plan = horizon.commands_by_plan + horizon.velocities_by_plan * braking_s
+        matrix = (rest_by_plan[:, None] * gradient[:, None]).reshape(-1, KNOTS * len(velocity_rad_s))
+        offsets_m = check_s * (gradient @ velocity_rad_s) - np.expm1(-check_s / APPROACH_S) * shares * spare_m
+        return Rows(matrix * 1e3, offsets_m.ravel() * 1e3)
 
 
 def touched(near: list[Near], rows: Rows, plan: Array) -> tuple[bool, list[Limit]]:

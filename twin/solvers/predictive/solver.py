@@ -15,7 +15,8 @@ from envs.safety.limits import Window
 from twin.control.cycle import Ahead, ArmView
 from twin.control.solver import Solution, Solver, SolverSetup
 from twin.solvers.predictive import avoidance, pace
-from twin.solvers.predictive.blocking import Blocking
+from twin.solvers.predictive.avoidance import NO_PRESSURE
+from twin.solvers.predictive.blocking import Blocking, Caution
 from twin.solvers.predictive.drift import Drift
 from twin.solvers.predictive.forecast import Forecast
 from twin.solvers.predictive.horizon import KNOTS, Horizon, Prediction
@@ -31,7 +32,7 @@ MAX_ERROR_M = 0.2
 REACH_ERROR_M = 0.005  # A smaller error is not blamed on the arm's reach.
 PLAN_TRUST = 0.7  # How far along the last plan the kinematics are linearised.
 GUESS_GAIN = 0.3  # Per cycle. A guess that followed each plan at once could flip between two.
-PRESSURE_RISE, PRESSURE_FALL, NO_PRESSURE = 0.3, 0.03, 0.01  # Per cycle, of how firmly a hard limit holds the plan.
+PRESSURE_RISE, PRESSURE_FALL = 0.3, 0.03  # Per cycle, of how firmly a hard limit holds the plan.
 PRESSED_DAMPING = 0.15  # And more again while a hard limit holds the plan.
 POSTURE_SPEED_RAD_S = 0.5
 ACTIVE_SPEED_M_S = 0.1  # Posture motion is in proportion to the speed of target or tool, up to this.
@@ -69,6 +70,7 @@ class PredictiveSolver(Solver):
         self._servo = ServoModel(self._calibration, self._dt_s, joints_rad)
         self._forecast = Forecast(self._kinematics.tcp_pose(joints_rad), self._dt_s)
         self._blocking, self._drift = Blocking(SLOW_WORK_S), Drift(joints_rad)
+        self._caution = Caution(joints_rad, self._dt_s)
         self._posture: Posture | None = None
         self._last_rad_s: Array | None = None
         self._peak_m_s, self._pressure, self._blocks = 0.0, 0.0, list[Limit]()
@@ -122,10 +124,12 @@ class PredictiveSolver(Solver):
         if damper:
             from_rad_s = from_rad_s + damper.step(modelled_rad, arm.measured_rad, error_m, window.limits)
         near = self._avoidance.near(arms, guessed.joints_rad, self._pressure)
-        clearance = avoidance.rows(near, self._horizon, window, activity) if near else None
+        clearance = self._avoidance.rows(near, self._horizon, window, activity)
+        last_rad_s2 = (velocity_rad_s - last_rad_s) / self._dt_s
+        self._caution.update(window.position_rad, last_rad_s2, bool(near), self._relief.is_large)
         paced = self._pace.rows(self._horizon, guessed, self._guess, jacobians[NEAR_NODE], window)
         problem.set_tracking(jacobians, errors, self._guess)
-        problem.set_jerk((velocity_rad_s - last_rad_s) / self._dt_s)
+        problem.set_jerk(last_rad_s2)
         problem.set_damping(velocity_rad_s - activity * self._posture_rad_s)
         problem.set_rates(from_rad_s, window)
         problem.set_bounds([rows for rows in (clearance, paced and paced[0]) if rows])
@@ -140,7 +144,8 @@ class PredictiveSolver(Solver):
             pressed = True
         self._blocks = blocks if blocks or not pressed else self._blocks
         self._learn(plan, pressed)
-        return Solution(window.position_rad + window.clip(wanted_rad_s) * self._dt_s, (*blocks, *delays))
+        self._caution.asked_rad = window.position_rad + window.clip(wanted_rad_s) * self._dt_s
+        return Solution(self._caution.asked_rad, (*blocks, *delays))
 
     def _linearised(self, nodes_rad: Array, target_pose: Array, window: Window) -> tuple[Array, Array]:
         """The Jacobians and errors of the nodes."""
@@ -170,6 +175,7 @@ class PredictiveSolver(Solver):
         spare = WEAK_M_RAD**2 * np.linalg.inv(weighted.T @ weighted + WEAK_M_RAD**2 * self._identity)
         weakly = tuning.weak_damping + (ERROR_DAMPING + PRESSED_DAMPING * self._pressure) * math.sqrt(pull_m)
         everywhere = tuning.damping + self._blocking.damping(error_m, self._residual_m, pull_m, speed_m_s)
+        everywhere += self._caution.damping
         self._peak_m_s = max(speed_m_s, PEAK_KEPT * self._peak_m_s)
         jerk_scale = min(math.hypot(1, self._peak_m_s / tuning.calm_speed_m_s) ** tuning.calm_power, MAX_JERK_SCALE)
         self._problem.set_weights(jerk_scale, weakly * spare + everywhere * self._identity)
