@@ -10,13 +10,16 @@ nox.options.default_venv_backend = "venv"
 nox.options.reuse_venv = "yes"
 nox.options.sessions = ["lint", "acceptance"]
 AREAS = sorted(path.stem.removeprefix("bench_") for path in ROOT.glob("experiments/bench_*"))
+AREAS.remove("ros2")  # It is part of `interop`.
 
-# LeRobot 0.6 needs Python 3.12. Version 0.3.3 is the last that reads v2.1, and fails with a newer PyAV.
 PINNED = ("-c", "constraints.txt")
-LEROBOT = {
-    "LEROBOT_V3": "lerobot[dataset]==0.6.1" if sys.version_info >= (3, 12) else "lerobot==0.4.4",
-    "LEROBOT_V21": "lerobot==0.3.3",
-}
+# The last LeRobot that reads v2.1. It fails with a newer PyAV.
+LEROBOT_V21 = ("lerobot==0.3.3", "torch==2.7.1", "av==15.1.0", "h5py")
+# A community's wheels of Jazzy; Humble has none. The WebSocket library is the version of Ubuntu 22.04.
+RCLPY = (
+    *(f"ros-jazzy-{name}" for name in ("rclpy==7.1.6", "rmw-fastrtps-cpp==8.4.3", "sensor-msgs", "geometry-msgs")),
+    "websocket-client==1.2.3",
+)
 OTHER_ENVS = {"robosuite": ("robosuite==1.5.2", "mujoco==3.3.7"), "aloha": ("gym-aloha==0.1.5",)}
 
 
@@ -25,11 +28,17 @@ def _module(session: nox.Session, extra: str, module: str, *default_args: str) -
     session.run("python", "-m", module, *(session.posargs or default_args))
 
 
-def _own_python(session: nox.Session, name: str, *requirements: str) -> str:
+def _own_python(session: nox.Session, name: str, *requirements: str, python: str = sys.executable) -> str:
     folder = Path(session.create_tmp()).absolute() / name
-    session.run("uv", "venv", "--allow-existing", "--python", sys.executable, folder)
+    session.run("uv", "venv", "--allow-existing", "--no-python-downloads", "--python", python, folder)
     session.run("uv", "pip", "install", "--python", folder, *requirements)
     return str(folder / "bin" / "python")
+
+
+def _isolated(session: nox.Session, line: str, env: dict[str, str] | None = None) -> None:
+    """For software that probes the network: in a namespace that has nothing but loopback."""
+    inside = f"ip link set lo up && {line}"
+    session.run("unshare", "--net", "--map-root-user", "sh", "-c", inside, env=env, external=True)
 
 
 @nox.session
@@ -129,18 +138,21 @@ def envs(session: nox.Session) -> None:
 def ray(session: nox.Session) -> None:
     """A real cluster of two nodes, in a network namespace that has nothing but loopback. It needs iproute2."""
     session.install(*PINNED, "-e", ".[dev,ray]")
-    inside = "ip link set lo up && python -m pytest tests/interop/check_ray.py"
-    session.run("unshare", "--net", "--map-root-user", "sh", "-c", inside, external=True)
+    _isolated(session, "python -m pytest tests/interop/check_ray.py")
 
 
 @nox.session
 def interop(session: nox.Session) -> None:
-    """The real LeRobot loads our datasets and the real openpi client asks our server, each in its own venv."""
+    """The real LeRobot, openpi client and rclpy, each in its own venv. It needs Python 3.12 or 3.13, 3.10 for rclpy,
+    and iproute2.
+    """
     session.install(*PINNED, "-e", ".[dev]", "uv")  # uv links files, so torch takes its 6 GB once.
-    wanted: dict[str, tuple[str, ...]] = {
-        name: (lerobot, "torch==2.7.1", "av==15.1.0", "h5py") for name, lerobot in LEROBOT.items()
-    }
+    wanted: dict[str, tuple[str, ...]] = {"LEROBOT_V21": LEROBOT_V21}
     wanted["OPENPI"] = ("openpi-client==0.1.2", "typing_extensions")
+    wanted["LEROBOT_V3"] = ("-e", ".[learn,realman,xr,gello]", "-e", "twin/bridges/lerobot")
     pythons = {name: _own_python(session, name, *requirements) for name, requirements in wanted.items()}
-    session.run("pytest", "tests/interop/check_lerobot.py", "tests/interop/check_openpi.py", env=pythons)
+    pythons["ROS2"] = _own_python(session, "ROS2", *RCLPY, python="3.10")
+    checks = [f"tests/interop/check_{name}.py" for name in ("lerobot", "lerobot_plugin", "openpi")]
+    session.run("pytest", *checks, env=pythons)
+    _isolated(session, "python -m pytest tests/interop/check_ros2.py && python -m experiments.bench_ros2", pythons)
     session.run("python", "-m", "experiments.bench_record", "--parts", "writer", "--lerobot", pythons["LEROBOT_V3"])

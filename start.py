@@ -5,6 +5,7 @@ python3 start.py test [arguments of pytest]
 """
 
 # Written for any Python 3, so that an old one gets as far as the message.
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / "bin" / "python")
+PYTHONS = [(3, 11), (3, 12), (3, 13)]  # Those for which every library has a wheel.
 EXTRAS = {"demo": "view", "test": "dev"}
 
 
@@ -34,15 +36,25 @@ def install(extra: str) -> None:
     stamp.write_bytes(wanted)
 
 
+def demo(arguments: "list[str]") -> None:
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    watched = has_display and sys.stdin.isatty() and sys.stderr.isatty()
+    run(
+        PYTHON, "-m", "twin.run", "--realtime", *(["--input", "scenario", "--open-view"] if watched else []), *arguments
+    )
+
+
 def main() -> None:
-    if sys.version_info[:2] < (3, 11):  # noqa: UP036
-        sys.exit("This is Python " + sys.version.split()[0] + "; the twin needs 3.11 or newer. See docs/install.md.")
+    if sys.version_info[:2] not in PYTHONS:
+        found = "This is Python " + sys.version.split()[0] + ", which is too "
+        age = "old" if sys.version_info[:2] < PYTHONS[0] else "new"
+        sys.exit(found + age + ". The twin needs 3.11, 3.12 or 3.13; docs/install.md shows how to get one.")
     job, *arguments = sys.argv[1:] or [""]
     if job not in EXTRAS:
         sys.exit(__doc__)
     install(EXTRAS[job])
     if job == "demo":
-        run(PYTHON, "-m", "twin.run", "--realtime", *arguments)
+        demo(arguments)
     elif arguments:
         run(PYTHON, "-m", "pytest", *arguments)
     else:

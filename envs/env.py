@@ -56,7 +56,7 @@ class ArmEnv(gymnasium.Env[Any, Array]):
         if time_limit_s is None:
             time_limit_s = world.task.time_limit_s if obs_type and world and world.task else math.inf
         check_range("time_limit_s", time_limit_s, rig.dt_s)
-        self._time_limit_s, self._steps = time_limit_s, 0
+        self.time_limit_s, self._steps = time_limit_s, 0
         self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": self.control_hz}
         self._photographer = Photographer(world, rig, list(arms.configs)[-1]) if world else None
         self._columns = Columns(arms, convention)
@@ -110,7 +110,7 @@ class ArmEnv(gymnasium.Env[Any, Array]):
             "stop_reason": stop.reason if stop else "",
             "is_success": success,
         }
-        late = self._steps + 1e-6 >= self._time_limit_s * self.control_hz and not success
+        late = self._steps + 1e-6 >= self.time_limit_s * self.control_hz and not success
         return self._observations.now(), float(success), success, stop is not None or late, info
 
     def stop(self, reason: object = "stop requested", arms: Any = None, *_more: object, **_named: object) -> None:

@@ -25,10 +25,10 @@ def split_host(address: str, field: str = "host", lowest_port: int = 1) -> tuple
     return match[1], int(match[2]) if match[2] else None
 
 
-def headset_address(device: str | None, default_port: int) -> tuple[str, int]:
+def headset_address(device: str | None, default_port: int, flag: str = "--device") -> tuple[str, int]:
     """From HOST, HOST:PORT, :PORT, PORT or nothing. The host is loopback unless it is given."""
     text = (device or "").strip().lower().removesuffix(":") or LOOPBACK_NAMES[0]
-    host, port = split_host(re.sub(r"^:?(?=\d+$)", f"{LOOPBACK_NAMES[0]}:", text), "--device", lowest_port=0)
+    host, port = split_host(re.sub(r"^:?(?=\d+$)", f"{LOOPBACK_NAMES[0]}:", text), flag, lowest_port=0)
     return host, default_port if port is None else port
 
 

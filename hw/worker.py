@@ -22,11 +22,17 @@ class Worker:
     """Calls `function(connection, *args)` over there. An `InputError` or `RunError` from it is raised here.
 
     It inherits `fds`, its stdout is discarded, and it sees the end of its connection when we are gone. Unless it is
-    `urgent`, it yields the processor to the control loop.
+    `urgent`, it yields the processor to the control loop. Only an `attended` one gets the terminal's keys and Ctrl-C.
     """
 
     def __init__(
-        self, name: str, function: Callable[..., None], *args: Any, fds: Sequence[int] = (), urgent: bool = False
+        self,
+        name: str,
+        function: Callable[..., None],
+        *args: Any,
+        fds: Sequence[int] = (),
+        urgent: bool = False,
+        attended: bool = False,
     ) -> None:
         self._name = name
         self._waiting: deque[Any] = deque()
@@ -39,10 +45,10 @@ class Worker:
                 # With -P, no module in the user's folder can shadow ours.
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), "urgent" if urgent else "yielding"],
                 pass_fds=[theirs.fileno(), *fds],
-                stdin=subprocess.DEVNULL,
+                stdin=None if attended else subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env=os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
-                process_group=0,  # Ctrl-C is for the parent, which stops the arms first.
+                process_group=None if attended else 0,  # Ctrl-C is for the parent, which stops the arms first.
             )
         self._connection.send((function, args))
 

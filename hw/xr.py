@@ -4,6 +4,7 @@ In the control process a crash of the reader would end the run, and a busy reade
 """
 
 import contextlib
+import logging
 import pickle
 import socket
 import time
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 from hw.worker import Worker
 
 MAX_PACKET_BYTES = 8192
+RESTART_AFTER_S = 1.0
 PICO_PORT = 60061  # Of XRoboToolkit's PC service.
 
 
@@ -71,10 +73,15 @@ class Reader:
         self._worker = Worker("the headset's reader", self._read, *self._args, fds=fds, urgent=True)
         self.process, self.started_s = self._worker.process, time.monotonic()
 
-    def restart(self) -> None:
-        """Replace a worker that has ended."""
-        self._worker.close()
-        self._start()
+    def packets(self, now_s: float) -> Iterator[Any]:
+        """Those that have come. A worker that has ended gives `Lost`, and is replaced."""
+        yield from self.link.receive()
+        if (code := self.process.poll()) is not None:
+            yield Lost("the input's reader crashed")
+            if now_s - self.started_s > RESTART_AFTER_S:
+                logging.getLogger("twin").warning("The input's reader crashed (exit code %d); starting it again", code)
+                self._worker.close()
+                self._start()
 
     def close(self) -> None:
         self._worker.close(patience_s=1.5)

@@ -24,9 +24,10 @@ def wait_for(condition, context, seconds=45):
 
 
 class Terminal:
-    def __init__(self, *arguments):
+    def __init__(self, *arguments, is_module=True):
         self._keyboard, screen = os.openpty()
-        self.process = subprocess.Popen(command_line(*arguments), stdin=screen, stdout=screen, stderr=screen)
+        line = command_line(*arguments) if is_module else arguments
+        self.process = subprocess.Popen(line, stdin=screen, stdout=screen, stderr=screen)
         os.close(screen)
         self.text, self._seen = "", 0
         self._reader = threading.Thread(target=self._read)
@@ -52,6 +53,9 @@ class Terminal:
     def confirm(self):
         time.sleep(0.7)  # An Enter that comes sooner is no answer.
         self.press("\n")
+
+    def confirm_until(self, condition):
+        wait_for(lambda: condition() or self.confirm(), lambda: self.text[-1500:])
 
     def quit(self):
         self.process.send_signal(signal.SIGINT)

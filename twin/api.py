@@ -1,4 +1,4 @@
-"""The arms from Python: `connect` for a script of moves, and `drive` for a whole run."""
+"""The arms from Python: `connect` for a script of moves, `drive` for a run, `background` for your own loop."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from assets.rig import Backend, Rig
     from assets.servo import Servo
     from envs.tasks.table import TaskChoice
+    from twin.app.background import BackgroundRun
     from twin.app.connection import Connection
     from twin.app.summary import Summary
     from twin.inputs.table import InputChoice
@@ -52,3 +53,11 @@ def drive(
     from twin.app.runner import run
 
     return run(RunOptions(**options), input=input, solver=solver, task=task)
+
+
+def background(**options: Any) -> BackgroundRun:
+    """A run in another process, to observe and to send joint targets to. `options` are arguments of `twin.run`."""
+    from twin.app.background import BackgroundRun
+    from twin.app.options import RunOptions
+
+    return BackgroundRun(RunOptions(**options))

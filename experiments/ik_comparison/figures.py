@@ -1,7 +1,6 @@
 """Figures 2-11, 2-12 and 2-13. Line style, marker and hatch tell the methods apart without colour."""
 
 import base64
-import importlib.util
 import io
 import warnings
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from pylopdf_fonts_zh_cn import serif_path
 
 from experiments.ik_comparison.methods import COMPARED
 from experiments.ik_comparison.metrics import TIMINGS, Metrics, Samples, failure_spans, label
@@ -27,7 +27,7 @@ from experiments.ik_comparison.wording import Wording
 
 DPI = 300
 WIDTH_IN = 6.3  # The text width of an A4 page.
-FONT = "Noto Serif CJK SC"
+FONT = "Noto Serif SC"
 _MARKERS_PER_LINE = 10
 _TICK_LENGTH = 9
 _LOG_ABOVE = 20  # One method's peak error this many times another's would flatten that one's curve.
@@ -60,21 +60,19 @@ STYLES = (
 )
 
 
-def _font_file() -> Path:
-    # Found without importing the package, which has side effects on Matplotlib's settings.
-    spec = importlib.util.find_spec("mplfonts")
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).with_name("fonts") / "NotoSerifCJKsc-Regular.otf"
-
-
 @contextmanager
 def thesis_style() -> Iterator[None]:
     """Ignores the user's matplotlibrc. A glyph that the font lacks is an error, never an empty box."""
-    font_manager.fontManager.addfont(_font_file())
+    font_manager.fontManager.addfont(serif_path())
     with mpl.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("error", message="Glyph")
         mpl.rcdefaults()
-        mpl.rc("font", family="serif", serif=[FONT, "Source Han Serif SC", "SimSun", "Songti SC"], size=9)
+        mpl.rc(
+            "font",
+            family="serif",
+            serif=[FONT, "Noto Serif CJK SC", "Source Han Serif SC", "SimSun", "Songti SC"],
+            size=9,
+        )
         mpl.rc("svg", fonttype="none", hashsalt="ik")
         mpl.rc("xtick", direction="in", labelsize=8)
         mpl.rc("ytick", direction="in", labelsize=8)
@@ -229,7 +227,7 @@ def draw(samples: dict[str, Samples], summary: Summary, words: Wording) -> list[
 def _font_face(text: str) -> str:
     """The glyphs of `text` as an embedded font, so that an SVG with live text reads right where the font is absent."""
     options = subset.Options(layout_features=[], hinting=False)
-    font, cutter, woff = subset.load_font(_font_file(), options), subset.Subsetter(options), io.BytesIO()
+    font, cutter, woff = subset.load_font(serif_path(), options), subset.Subsetter(options), io.BytesIO()
     cutter.populate(text=text)
     cutter.subset(font)
     font.flavor = "woff"

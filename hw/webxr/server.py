@@ -1,4 +1,4 @@
-"""The reader process of `--input webxr`, started by `hw.xr.Reader`: serves the page and passes its poses on."""
+"""The process behind the WebSocket API, started by `hw.xr.Reader`: serves the page and passes messages both ways."""
 
 import asyncio
 import contextlib
@@ -13,17 +13,21 @@ from collections import deque
 from http import HTTPStatus
 from multiprocessing.connection import Connection
 from pathlib import Path
-from urllib.parse import parse_qs
+from typing import Literal
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import ValidationError
 from websockets import CloseCode, ConnectionClosed, Request, Response
 from websockets.asyncio.server import ServerConnection, broadcast, serve
 
 from hw import origin
-from hw.webxr.messages import MAX_BYTES, MAX_PER_SECOND, PoseMessage, describe
+from hw.remote import DRIVING, Command
+from hw.webxr.messages import MAX_BYTES, MAX_PER_SECOND, Message, describe
 from hw.xr import Link, Lost
 
+Accepted = Literal["hands", "targets", "neither"]  # What drives the arms of this run.
 MAX_CLIENTS = 8
+MAX_UNREAD_BYTES = 1 << 16
 FILES = {"/": ("page.html", "text/html"), "/page.js": ("page.js", "text/javascript")}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
@@ -33,11 +37,11 @@ HEADERS = {
 
 
 class Server:
-    """Every client is sent the arms' status. The first to send a pose is the operator until it disconnects."""
+    """Every client is sent the arms' status. The first to drive the arms is the operator until it disconnects."""
 
-    def __init__(self, link: Link, token: str | None) -> None:
-        self._link, self._token = link, token
-        self._clients: set[ServerConnection] = set()
+    def __init__(self, link: Link, token: str | None, accepted: Accepted) -> None:
+        self._link, self._token, self._accepted = link, token, accepted
+        self._clients: dict[ServerConnection, bool] = {}  # Whether each wants the status of every cycle.
         self._operator: ServerConnection | None = None
 
     def _refusal(self, request: Request) -> str:
@@ -65,7 +69,8 @@ class Server:
         return response
 
     async def talk(self, client: ServerConnection) -> None:
-        self._clients.add(client)
+        query = urlsplit(client.request.path).query if client.request else ""
+        self._clients[client] = parse_qs(query).get("status") == ["every_cycle"]
         reason = "the operator's connection closed"
         try:
             await self._listen(client)
@@ -77,7 +82,7 @@ class Server:
             if error.sent and error.sent.code == CloseCode.MESSAGE_TOO_BIG:
                 reason = f"oversized message: keep it within {MAX_BYTES} bytes"
         finally:
-            self._clients.remove(client)
+            del self._clients[client]
             if self._operator is client:
                 self._operator = None
                 self._link.send(Lost(reason))
@@ -90,27 +95,45 @@ class Server:
             if now_s - arrivals_s[0] < 1:
                 raise PermissionError(f"too many messages: send under {MAX_PER_SECOND} a second")
             arrivals_s.append(now_s)
-            if self._operator not in (None, client):
-                raise PermissionError("another operator is connected")
-            message = PoseMessage.model_validate_json(text)
+            message = Message.model_validate_json(text)
+            self._admit(client, message)
+            for packet in message.packets(now_s):
+                self._link.send(packet)
+
+    def _admit(self, client: ServerConnection, message: Message) -> None:
+        has_targets = message.targets is not None or message.command in DRIVING
+        drives = message.has_hands or has_targets
+        if self._operator not in (None, client) and (drives or message.command is not Command.STOP):
+            raise PermissionError("another operator is connected")
+        if message.has_hands and self._accepted != "hands":
+            raise PermissionError("hand poses need a run with --input webxr")
+        if has_targets and self._accepted != "targets":
+            raise PermissionError("targets need a run with --input remote")
+        if drives:
             self._operator = client
-            if message.recentred:
-                self._link.send(Lost("the headset was recentred"))
-            self._link.send(message.sample(now_s))
 
     def pass_status(self) -> None:
-        for status in self._link.receive():
-            broadcast(self._clients, json.dumps(status))
+        for status, is_news in self._link.receive():
+            # A client that does not read is skipped, so that old states do not pile up for it.
+            readers = [
+                client
+                for client, every_cycle in self._clients.items()
+                if (is_news or every_cycle) and client.transport.get_write_buffer_size() < MAX_UNREAD_BYTES
+            ]
+            if readers:
+                broadcast(readers, json.dumps(status))
 
 
-async def _serve(parent: Connection, link_fd: int, listener_fd: int, token: str | None, key_file: str | None) -> None:
+async def _serve(
+    parent: Connection, link_fd: int, listener_fd: int, token: str | None, key_file: str | None, accepted: Accepted
+) -> None:
     logging.getLogger("websockets").setLevel(logging.CRITICAL)  # A browser's spare connections are no errors.
     tls = None
     if key_file:
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         tls.load_cert_chain(key_file)
     link = Link(socket.socket(fileno=link_fd))
-    server, loop, parent_gone = Server(link, token), asyncio.get_running_loop(), asyncio.Event()
+    server, loop, parent_gone = Server(link, token, accepted), asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(link.end, server.pass_status)
     loop.add_reader(parent.fileno(), parent_gone.set)
     listening = await serve(
@@ -130,5 +153,7 @@ async def _serve(parent: Connection, link_fd: int, listener_fd: int, token: str 
         await asyncio.wait_for(listening.wait_closed(), 0.3)
 
 
-def read_webxr(parent: Connection, link_fd: int, listener_fd: int, token: str | None, key_file: str | None) -> None:
-    asyncio.run(_serve(parent, link_fd, listener_fd, token, key_file))
+def read_webxr(
+    parent: Connection, link_fd: int, listener_fd: int, token: str | None, key_file: str | None, accepted: Accepted
+) -> None:
+    asyncio.run(_serve(parent, link_fd, listener_fd, token, key_file, accepted))

@@ -11,7 +11,7 @@ from twin.app.session import Session
 from twin.control.briefing import Board, Briefing, Line, Topic
 from twin.control.cycle import Cycle, Input, Observer
 from twin.control.events import Event
-from twin.episodes.status import Fate
+from twin.episodes.status import Fate, TakeStatus
 
 if TYPE_CHECKING:
     from twin.record.recorder import Recorder
@@ -20,6 +20,7 @@ NOTICE_S = 6.0
 REFRESH_S = 0.1
 MAX_LINE_CHARACTERS = 500
 _SWITCHES = (Event.TOGGLE_TAKE, Event.DISCARD_TAKE)
+_ONE_WAY = (Event.START_TAKE, Event.END_TAKE)
 _MARKS = (Event.MARK_GOOD, Event.MARK_FAILED)
 
 log = logging.getLogger("twin")
@@ -65,6 +66,11 @@ class Desk(Observer):
         """Keys that were typed quickly arrive in one cycle, so each is judged by what those before it did."""
         recording, ended = self._recording, False
         for event in events:
+            if event in _ONE_WAY:
+                if recording == (event is Event.START_TAKE):
+                    self.say("A take is running already" if recording else "No take is running, so none was ended")
+                    continue
+                event = Event.TOGGLE_TAKE
             if answer := self._answer(event, recording, ended):
                 self.say(answer)
                 continue
@@ -128,10 +134,16 @@ class Desk(Observer):
 
     def _brief(self) -> None:
         lines, session = _shortened(self._lines()), self.session
-        if lines != self.board.briefing.lines or (session and session.scenes != self.board.briefing.scene):
+        before, take = self.board.briefing, self._take()
+        if (lines, take) != (before.lines, before.take) or (session and session.scenes != before.scene):
             homing = session.trip.homing if session and session.trip else None
             move, paths_m = (tuple(homing.describe()), homing.paths_m) if homing else ((), {})
-            self.board.briefing = Briefing(lines, move, paths_m, session.scenes if session else 0)
+            self.board.briefing = Briefing(lines, move, paths_m, session.scenes if session else 0, take=take)
+
+    def _take(self) -> TakeStatus | None:
+        """In whole seconds, or every refresh would be news."""
+        take = self.recorder.status if self.recorder else None
+        return take._replace(seconds=int(take.seconds)) if take else None
 
     def conclude(self) -> None:
         """The last briefing, once the recorder has closed."""
@@ -139,7 +151,7 @@ class Desk(Observer):
             # What became of the last take is not known.
             self.board.briefing = Briefing(_shortened([Line(Topic.FAILED, f"The run failed: {failure}")]))
         else:
-            self.board.briefing = Briefing(_shortened([self.ending, *self._results()]))
+            self.board.briefing = Briefing(_shortened([self.ending, *self._results()]), take=self._take())
 
 
 def _shortened(lines: Iterable[Line]) -> tuple[Line, ...]:

@@ -8,7 +8,7 @@ from hw.address import per_arm
 from hw.gello import Assembly
 from twin.app.options import RunOptions
 
-_INPUT_EXTRAS = {"xr": ["xr"], "webxr": ["webxr"], "gello": ["gello"], "policy": ["learn"]}
+_INPUT_EXTRAS = {"xr": ["xr"], "webxr": ["webxr"], "remote": ["webxr"], "gello": ["gello"], "policy": ["learn"]}
 
 
 def _for_leaders(options: RunOptions, rig: Rig) -> list[str]:
@@ -50,6 +50,7 @@ def unmet(options: RunOptions, rig: Rig) -> list[str]:
     problems += missing_extras(
         *_INPUT_EXTRAS.get(options.input or "", []),
         *["view"] * options.view,
+        *["webxr"] * (options.api is not None),
         *["learn"] * bool(video or options.policy),
     )
     if options.input == "policy" and not options.policy:

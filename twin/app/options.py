@@ -20,8 +20,8 @@ class RunOptions(ReadOptions):
     arm: ArmChoice = "right"
     """Which of the rig's arms."""
     input: str | None = None
-    """Where targets come from: scenario, xr, webxr, keyboard, gello, policy, gizmo, picker, or your own as
-    module:name. Unset: a scenario in simulation, xr on hardware."""
+    """Where targets come from: scenario, xr, webxr, keyboard, gello, policy, remote, gizmo, picker, or your own
+    as module:name. Unset: a scenario in simulation, xr on hardware."""
     scenario: str | None = None
     """A scenario YAML, a motion file (a table, an episode, a dataset or a ROS bag), or a bundled scenario's name."""
     frame: Frame = "base"
@@ -69,3 +69,7 @@ class RunOptions(ReadOptions):
     """Print the summary as JSON, and nothing else on stdout."""
     preview: bool = False
     """Let the solver see the scenario's poses ahead. Without it, they come one by one, as from a hand."""
+    api: str | None = None
+    """Serve the status and take commands at this [HOST:]PORT. The inputs webxr and remote do that themselves."""
+    open_view: bool = False
+    """As --view, and open it in your browser."""

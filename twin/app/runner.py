@@ -58,7 +58,12 @@ class _Run:
         self._wired: Wired | None = None
         self.desk = Desk(arms, board)
 
-    def play(self, make: Callable[[contextlib.ExitStack], Wired], observers: Sequence[Observer]) -> Wired:
+    def play(
+        self,
+        make: Callable[[contextlib.ExitStack], Wired],
+        observers: Sequence[Observer],
+        on_start: Callable[[Wired], None],
+    ) -> Wired:
         """Wires and drives the run, and closes the arms and all else. An error of the wiring is raised."""
         try:
             with contextlib.ExitStack() as closing, self._ending_on_error():
@@ -66,6 +71,7 @@ class _Run:
                     with self._ending_on_error():
                         self._wired = make(closing)
                         take_over(self._wired.loop, closing)
+                        on_start(self._wired)
                         self._drive(self._wired, observers)
                 finally:
                     self._signals.defer()
@@ -174,10 +180,12 @@ def run(
     solver: SolverChoice | None = None,
     task: TaskChoice | None = None,
     at_terminal: bool = False,
+    on_start: Callable[[Wired], None] = lambda _: None,
 ) -> Summary:
     """All of `twin.run`. What goes wrong before the first cycle is raised; after that it is in the summary.
 
     With `at_terminal`, a simulated scenario waits for its view's first page, and can be played again.
+    `on_start` is called just before the first cycle.
     """
     rig, own = rig or load_rig(options.rig), OwnParts(input, solver, task)
     options = complete(options, rig, own)
@@ -201,8 +209,8 @@ def run(
         def wire_again(again: _Run, _: contextlib.ExitStack) -> Wired:
             return wire_replay(options, own, again.arms, scenarios, wired, again.desk)
 
-        wired = first.play(wire_first, observers)
+        wired = first.play(wire_first, observers, on_start)
         while screened and wired.view and wants_replay(wired.view, board, signals):
             again = _Run(options, open_arms(options, rig, own), signals, board)
-            again.play(partial(wire_again, again), ())
+            again.play(partial(wire_again, again), (), on_start)
     return first.summary()

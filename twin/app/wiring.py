@@ -3,6 +3,8 @@
 import contextlib
 import math
 import sys
+import threading
+import webbrowser
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -73,6 +75,7 @@ def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
         options,
         input=name_of(own.input) if own.input else options.input,
         solver=name_of(own.solver or options.solver or rig.solver),
+        view=options.view or options.open_view,
     )
     simulated = options.backend == "sim"
     if options.input is None:
@@ -90,6 +93,10 @@ def complete(options: RunOptions, rig: Rig, own: OwnParts) -> RunOptions:
         (
             options.policy and options.input in _CANNOT_TAKE_OVER,
             "--policy: needs --input policy, xr, webxr or keyboard",
+        ),
+        (
+            options.api is not None and options.input in ("webxr", "remote"),
+            f"--api: --input {options.input} serves the API itself; give its address with --device",
         ),
         (simulated and options.host, "--host: is for a real arm; add --backend realman or franky"),
         (not simulated and options.input in ("gizmo", "picker"), f"--input {options.input}: needs --backend sim"),
@@ -126,7 +133,7 @@ def load_scenarios(options: RunOptions, rig: Rig) -> dict[str, Scenario]:
 
 def open_arms(options: RunOptions, rig: Rig, own: OwnParts) -> Arms:
     ends_by_itself = options.input in ("scenario", "picker") or (options.duration and _in_lockstep(options, rig))
-    wall_clock = options.realtime or options.view or not ends_by_itself
+    wall_clock = options.realtime or options.view or options.api is not None or not ends_by_itself
     return Arms(options.backend, options.arm, rig, options.servo, options.host, wall_clock, own.task)
 
 
@@ -180,6 +187,9 @@ def wire(
     shared = operated and bool(options.policy)
     page = Page(str(options.input), options.view_port, bool(options.record), options.input == "gizmo", operated, shared)
     view = opened(View(arms, page, events, desk.board, rings), lasting) if options.view else None
+    if view and options.open_view:
+        # In a thread, because some browsers return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=[view.url], daemon=True).start()
     task = arms.world.task if arms.world else None
     prompt = options.prompt or (task.prompt if task else "")
     setup = InputSetup(
@@ -212,6 +222,11 @@ def wire(
             raise InputError("--policy: only an input that a person drives can take over from it")
         source = takeover = Takeover(source, opened(open_policy(setup)), setup, desk.say)
     observers: list[Observer] = [cameras] if cameras else []
+    api = None
+    if options.api is not None:
+        from twin.inputs.remote.api import ApiObserver
+
+        api = opened(ApiObserver(setup, options.api))
     closing.callback(desk.conclude)  # After the recorder has closed, and while the input can still show it.
     recorder = None
     if options.record:
@@ -247,7 +262,9 @@ def wire(
     if arms.hardware and scenarios:
         approach = preflight.ask_for_approach(arms, scenarios, options.move_to_start, options.yes)
     status = opened(Status(desk.board)) if sys.stderr.isatty() else None
-    loop = Loop(arms, solvers, events, [each for each in (view, status) if each], view.read_keys if view else no_keys)
+    loop = Loop(
+        arms, solvers, events, [each for each in (view, status, api) if each], view.read_keys if view else no_keys
+    )
     if source.operated:
         source = desk.session = Session(
             source,

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from assets.base.schema import Array
+from twin.episodes.status import TakeStatus
 
 
 class Topic(StrEnum):
@@ -34,6 +35,7 @@ class Briefing:
     paths_m: dict[str, Array] = field(default_factory=dict)  # and each TCP's way in it, in the arm's base frame.
     scene: int = 0  # How often the task's scene was reset.
     can_replay: bool = False
+    take: TakeStatus | None = None  # None without a recorder.
 
     @property
     def ended(self) -> bool:

@@ -118,6 +118,7 @@ class ArmCycle:
     feedback_age_s: float = 0.0
     solve_s: float = 0.0
     by_joints: bool = False  # The input gave joints, not a pose.
+    healthy: bool = True  # If not, the measured values are old.
     by_policy: bool = False
 
     @property

@@ -9,6 +9,8 @@ class Event(StrEnum):
 
     STOP = "stop"
     TOGGLE_TAKE = "toggle_take"
+    START_TAKE = "start_take"  # These two are for programs: sent twice, they do no harm.
+    END_TAKE = "end_take"
     DISCARD_TAKE = "discard_take"
     MARK_GOOD = "mark_good"  # Both mark the running take, or else the last one.
     MARK_FAILED = "mark_failed"

@@ -87,6 +87,7 @@ class Loop:
         for name, view in tick.arms.items():
             request = requests.get(name, _NOT_ENGAGED)
             cycle = cycles[name] = ArmCycle(view.state, view.joints_rad, view.gripper, view.tcp_pose, error=view.error)
+            cycle.healthy = view.healthy
             cycle.input_age_s, cycle.feedback_age_s = request.age_s, arms.states[name].feedback_age_s
             if self._supervisors[name].admit(request, view) and not arms.latch.holding(name):
                 commands[name] = Command(self._controllers[name].follow(request, tick, cycle), request.gripper)

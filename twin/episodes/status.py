@@ -1,7 +1,7 @@
 """What the recorder says about its takes, for the headset, the view and the terminal to show."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from twin.episodes.format import MIN_FRAMES, EndReason, Mark
 
@@ -41,3 +41,6 @@ class TakeStatus(NamedTuple):
     mark: Mark | None = None  # Of the running take.
     last: LastTake | None = None
     failure: str = ""  # Why the recorder can save no more.
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"last": self.last and self.last._asdict()}

@@ -18,6 +18,12 @@ def _webxr(setup: InputSetup) -> Input:
     return WebXrInput(setup)
 
 
+def _remote(setup: InputSetup) -> Input:
+    from twin.inputs.remote.served import RemoteInput
+
+    return RemoteInput(setup)
+
+
 def _gello(setup: InputSetup) -> Input:
     from twin.inputs.gello.input import GelloInput
 
@@ -33,6 +39,7 @@ def _policy(setup: InputSetup) -> Input:
 INPUTS: dict[str, Callable[[InputSetup], Input]] = {
     "xr": open_pico,
     "webxr": _webxr,
+    "remote": _remote,
     "keyboard": open_keyboard,
     "gello": _gello,
     "policy": _policy,

@@ -16,13 +16,17 @@ Name = TypeVar("Name", bound=str)
 Main = Callable[[Sequence[str] | None], int]
 
 
+def log_to_terminal() -> None:
+    # On a terminal, a message first clears the status lines.
+    logging.basicConfig(format="\x1b[J%(message)s" if sys.stderr.isatty() else "%(message)s")
+    logging.getLogger("twin").setLevel(logging.INFO)
+
+
 def command(options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None) -> int:
     """Parse `argv` into the dataclass `options`, call `run`, and give the exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # An ASCII locale has no degree sign.
-    # On a terminal, a message first clears the status lines.
-    logging.basicConfig(format="\x1b[J%(message)s" if sys.stderr.isatty() else "%(message)s")
-    logging.getLogger("twin").setLevel(logging.INFO)
+    log_to_terminal()
     try:
         return run(parse(options, prog, argv))
     except (InputError, RunError) as error:

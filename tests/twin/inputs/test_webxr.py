@@ -18,7 +18,7 @@ from assets.base.errors import InputError
 from hw.webxr.certificate import key_file
 from tests.hands import motion_on_the_wire, running, until
 from twin.control.cycle import State
-from twin.inputs.hand.webxr import Endpoint, parse_endpoint
+from twin.inputs.remote.api import Endpoint, parse_endpoint
 
 realtime = pytest.mark.realtime
 MANUAL = (Path(__file__).parents[3] / "docs/webxr.md").read_text()

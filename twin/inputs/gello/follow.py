@@ -4,24 +4,18 @@ import logging
 import math
 
 import numpy as np
-import ruckig
 
 from assets.base.schema import Array
 from assets.rig import Rig
 from hw.arm import JointLimits
 from hw.gello import Assembly, Sample, wrap
-from twin.control.cycle import Request, State, Tick
+from twin.control.cycle import ArmView, Request, State, Tick
+from twin.inputs.approach import JUMP_MARGIN_RAD, JUMP_SPEED_RAD_S, MAX_AHEAD_RAD, SCurve
 
 log = logging.getLogger("twin")
 
-# A step past this speed plus this margin is a leader that was dropped, or a servo that slipped or misreads.
-MAX_LEADER_SPEED_RAD_S = 8.0
-JUMP_MARGIN_RAD = 0.3
 # The arm must stay this close for this long: a leader that only swings past it has not been caught.
 CAUGHT_UP_RAD, CAUGHT_UP_S = 0.01, 0.15
-# An approach that the guard holds back by this much starts anew, or it would end in a dash.
-MAX_APPROACH_LEAD_RAD = 0.1
-ACCELERATION_RAMP_S = 0.25
 
 
 class Tracker:
@@ -39,7 +33,7 @@ class Tracker:
         assembly, settings = self._assembly, self._assembly.settings
         step_rad = wrap(sample.raw_rad - self.sample.raw_rad)[: assembly.joint_count] * assembly.signs
         joint = int(np.abs(step_rad).argmax())
-        if abs(step_rad[joint]) > JUMP_MARGIN_RAD + MAX_LEADER_SPEED_RAD_S * (sample.time_s - self.sample.time_s):
+        if abs(step_rad[joint]) > JUMP_MARGIN_RAD + JUMP_SPEED_RAD_S * (sample.time_s - self.sample.time_s):
             return f"servo {assembly.ids[joint]} jumped by {math.degrees(abs(step_rad[joint])):.0f} degrees"
         self._before_rad, self._before_s = self.joints_rad, self.sample.time_s
         self.sample, self._unclipped_rad = sample, self._unclipped_rad + step_rad
@@ -53,30 +47,6 @@ class Tracker:
         return self._before_rad + min(max(share, 0.0), 1.0) * (self.joints_rad - self._before_rad)
 
 
-class Approach:
-    """An S-curve from rest to a goal that may move."""
-
-    def __init__(self, start_rad: Array, limits: JointLimits, scale: float, dt_s: float) -> None:
-        count = len(start_rad)
-        self.joints_rad, self.close_for_s, self._dt_s = start_rad, 0.0, dt_s
-        self._planner = ruckig.Ruckig(count, dt_s)
-        self._input, self._output = ruckig.InputParameter(count), ruckig.OutputParameter(count)
-        self._input.current_position = start_rad.tolist()
-        self._input.max_velocity = (scale * limits.speed_rad_s).tolist()
-        self._input.max_acceleration = (scale * limits.acceleration_rad_s2).tolist()
-        self._input.max_jerk = (scale * limits.acceleration_rad_s2 / ACCELERATION_RAMP_S).tolist()
-        self._input.synchronization = ruckig.Synchronization.Phase
-
-    def step(self, goal_rad: Array) -> Array:
-        self._input.target_position = goal_rad.tolist()
-        self._planner.update(self._input, self._output)
-        self._output.pass_to_input(self._input)
-        self.joints_rad = np.array(self._output.new_position)
-        close = np.abs(goal_rad - self.joints_rad).max() < CAUGHT_UP_RAD
-        self.close_for_s = self.close_for_s + self._dt_s if close else 0.0
-        return self.joints_rad
-
-
 class Follower:
     """An approach needs Enter, unless it begins within `unasked_s` of the run's start and before any stop."""
 
@@ -84,7 +54,8 @@ class Follower:
         self._rig, self._arm, self._assembly, self._unasked_s = rig, arm, assembly, unasked_s
         self._asked = self._engaged = False
         self._tracker: Tracker | None = None
-        self._approach: Approach | None = None
+        self._approach: SCurve | None = None
+        self._close_for_s = 0.0
 
     @property
     def following(self) -> bool:
@@ -101,7 +72,6 @@ class Follower:
         if fault or tracker is None or arm.joints_rad is None or arm.state is State.STOPPED:
             self._asked = False
             return Request(engaged=False)
-        scale, dt_s = self._assembly.settings.approach_scale, self._rig.dt_s
         if not self._engaged:
             # Enter counts only once the operator has been told how far the arm will go.
             unasked = tick.t_s < self._unasked_s and not arm.stop
@@ -109,18 +79,25 @@ class Follower:
                 self._ask(tracker.joints_rad - arm.command_rad, unasked)
                 return Request(engaged=False)
             self._asked, self._engaged = False, True
-            self._approach = Approach(arm.command_rad, limits, scale, dt_s)
+            self._begin_approach(arm)
         age_s = max(0.0, now_s - tracker.sample.time_s)
         leader_rad = tracker.joints_at(now_s)
         if self._approach is None:
             opening = self._assembly.opening(tracker.sample.raw_rad)
             return Request(True, age_s, joints_rad=leader_rad, gripper=opening)
-        if np.abs(self._approach.joints_rad - arm.command_rad).max() > MAX_APPROACH_LEAD_RAD:
-            self._approach = Approach(arm.command_rad, limits, scale, dt_s)
+        if np.abs(self._approach.position - arm.command_rad).max() > MAX_AHEAD_RAD:
+            self._begin_approach(arm)
         joints_rad = self._approach.step(leader_rad)
-        if self._approach.close_for_s > CAUGHT_UP_S:
+        close = np.abs(leader_rad - joints_rad).max() < CAUGHT_UP_RAD
+        self._close_for_s = self._close_for_s + self._rig.dt_s if close else 0.0
+        if self._close_for_s > CAUGHT_UP_S:
             self._approach = None
         return Request(True, age_s, joints_rad=joints_rad)
+
+    def _begin_approach(self, arm: ArmView) -> None:
+        scale, limits = self._assembly.settings.approach_scale, arm.window.limits
+        speeds, accelerations = scale * limits.speed_rad_s, scale * limits.acceleration_rad_s2
+        self._approach, self._close_for_s = SCurve(arm.command_rad, speeds, accelerations, self._rig.dt_s), 0.0
 
     def _track(self, samples: list[Sample], limits: JointLimits, problem: str, now_s: float) -> str | None:
         """Gives the reason if the leader was lost. The next sample then resolves the turn again."""

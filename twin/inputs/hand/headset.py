@@ -1,7 +1,7 @@
 """The input of a headset: its two controllers drive the arms of their side, and their buttons mark takes."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from queue import SimpleQueue
 
 from assets.rig import ArmConfig
@@ -15,7 +15,6 @@ from twin.inputs.setup import InputSetup
 
 # A head moves smoothly, so it shows a recentring that is too small to show in a hand.
 HEAD_JUMP_M, HEAD_JUMP_DEG = 0.02, 6.0
-RESTART_AFTER_S = 1.0
 
 log = logging.getLogger("twin")
 
@@ -81,17 +80,15 @@ class HeadsetInput(Input):
         self._hands = Hands(setup.arms, setup.rig.command_timeout_s, setup.events, repeats_are_stale)
         self._heard = False
 
+    def _packets(self, tick: Tick) -> Iterator[Sample | Lost]:
+        return self.reader.packets(tick.now_s)
+
     def poll(self, tick: Tick) -> Mapping[str, Request]:
-        for packet in self.reader.link.receive():
+        for packet in self._packets(tick):
             self._hands.take(packet, tick.now_s)
-            if not self._heard:
+            if isinstance(packet, Sample) and not self._heard:
                 self._heard = True
                 log.info("Receiving hand poses. Press and hold the grip to move.")
-        if (code := self.reader.process.poll()) is not None:
-            self._hands.take(Lost("the headset's reader crashed"), tick.now_s)
-            if tick.now_s - self.reader.started_s > RESTART_AFTER_S:
-                log.warning("The headset's reader crashed (exit code %d); starting it again", code)
-                self.reader.restart()
         self.home_held = self._hands.buttons.home_held(tick.now_s)
         requests = self._hands.requests(tick)
         self.must_let_go = self._hands.must_release

@@ -11,17 +11,12 @@ from twin.solvers.predictive.horizon import NODES
 
 LEASHES = np.array([[0.01], [0.006]])  # Metres and radians. A radian is then worth at most 0.06 m.
 KEPT = 0.97  # Per cycle, once nothing holds the arm. A quicker return would press it and free it by turns.
-LARGE_M = 0.03
 NOTHING = 1e-5
 
 
 class Relief:
     def __init__(self) -> None:
         self.given_up: Array | None = None  # At each node, a shift and a turn.
-
-    @property
-    def is_large(self) -> bool:
-        return self.given_up is not None and np.abs(self.given_up[:, :3]).max() > LARGE_M
 
     def restored(self, errors: Array) -> Array:
         """From errors to the relieved target, those to the whole one."""

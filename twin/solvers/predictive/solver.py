@@ -16,7 +16,8 @@ from twin.control.cycle import Ahead, ArmView
 from twin.control.solver import Solution, Solver, SolverSetup
 from twin.solvers.predictive import avoidance, pace
 from twin.solvers.predictive.avoidance import NO_PRESSURE
-from twin.solvers.predictive.blocking import Blocking, Caution
+from twin.solvers.predictive.blocking import Blocking
+from twin.solvers.predictive.caution import Caution
 from twin.solvers.predictive.drift import Drift
 from twin.solvers.predictive.forecast import Forecast
 from twin.solvers.predictive.horizon import KNOTS, Horizon, Prediction
@@ -33,6 +34,7 @@ REACH_ERROR_M = 0.005  # A smaller error is not blamed on the arm's reach.
 PLAN_TRUST = 0.7  # How far along the last plan the kinematics are linearised.
 GUESS_GAIN = 0.3  # Per cycle. A guess that followed each plan at once could flip between two.
 PRESSURE_RISE, PRESSURE_FALL = 0.3, 0.03  # Per cycle, of how firmly a hard limit holds the plan.
+HELD_M = 0.02  # A plan under pressure that leaves this much error counts as held back.
 PRESSED_DAMPING = 0.15  # And more again while a hard limit holds the plan.
 POSTURE_SPEED_RAD_S = 0.5
 ACTIVE_SPEED_M_S = 0.1  # Posture motion is in proportion to the speed of target or tool, up to this.
@@ -126,7 +128,8 @@ class PredictiveSolver(Solver):
         near = self._avoidance.near(arms, guessed.joints_rad, self._pressure)
         clearance = self._avoidance.rows(near, self._horizon, window, activity)
         last_rad_s2 = (velocity_rad_s - last_rad_s) / self._dt_s
-        self._caution.update(window.position_rad, last_rad_s2, bool(near), self._relief.is_large)
+        held = self._pressure > PRESSURE_RISE and self._residual_m > HELD_M
+        self._caution.update(window.position_rad, last_rad_s2, bool(near), held)
         paced = self._pace.rows(self._horizon, guessed, self._guess, jacobians[NEAR_NODE], window)
         problem.set_tracking(jacobians, errors, self._guess)
         problem.set_jerk(last_rad_s2)
@@ -178,7 +181,7 @@ class PredictiveSolver(Solver):
         everywhere += self._caution.damping
         self._peak_m_s = max(speed_m_s, PEAK_KEPT * self._peak_m_s)
         jerk_scale = min(math.hypot(1, self._peak_m_s / tuning.calm_speed_m_s) ** tuning.calm_power, MAX_JERK_SCALE)
-        self._problem.set_weights(jerk_scale, weakly * spare + everywhere * self._identity)
+        self._problem.set_weights(jerk_scale * self._caution.jerk_scale, weakly * spare + everywhere * self._identity)
 
         # A lagging arm still travels after its target has stopped.
         travel_m_s = math.hypot(*weighted.dot(arm.window.velocity_rad_s).tolist()) * (self._pressure < NO_PRESSURE)
