@@ -38,10 +38,12 @@ def install(extra: str) -> None:
 
 def demo(arguments: "list[str]") -> None:
     has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    watched = has_display and sys.stdin.isatty() and sys.stderr.isatty()
-    run(
-        PYTHON, "-m", "twin.run", "--realtime", *(["--input", "scenario", "--open-view"] if watched else []), *arguments
-    )
+    is_plain = not any(each.startswith(("--input", "--backend", "--policy")) for each in arguments)
+    if has_display and is_plain and sys.stdin.isatty() and sys.stderr.isatty():
+        arguments = ["--input", "scenario", "--open-view", *arguments]
+    os.chdir(str(ROOT))
+    # In this process's place, so that Ctrl-C reaches the run alone and it can end in order.
+    os.execv(PYTHON, [PYTHON, "-m", "twin.run", "--realtime", *arguments])
 
 
 def main() -> None:

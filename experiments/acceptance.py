@@ -102,7 +102,7 @@ def measure(options: Options, rig: Rig, arm: str) -> list[Result]:
 def _print_table(rows: Sequence[dict[str, Any]]) -> None:
     table = Table("Case", "Arm", "Met", "Worst mm / °", "Solve ms", "Overruns", "Verdict", box=None, pad_edge=False)
     table.caption = f"Simulated holds within {POSITION_TOLERANCE_MM:g} mm and {ORIENTATION_TOLERANCE_DEG:g}°. "
-    table.caption += "Solve: median / p99. Uncalibrated: predictive with no lead, at quarter speed."
+    table.caption += "Solve: median / p99. Uncalibrated: no lag compensation, at quarter speed."
     for row in rows:
         table.add_row(
             *(row["case"], row["arm"], f"{row['met']}/{row['holds']}"),

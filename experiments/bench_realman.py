@@ -91,7 +91,7 @@ def calibrate(preset: str) -> Servo:
     with emulator("--servo", preset) as host, contextlib.redirect_stderr(io.StringIO()):
         options = calibration.Options(host=host, skip_stop_test=True, yes=True)
         recording = calibration.record(options, full_speed(None, scale=None)).recording
-    fits = [fit for joint in range(7) if (fit := fit_joint(recording, joint))]
+    fits = [fit for joint in range(recording.measured_rad.shape[1]) if (fit := fit_joint(recording, joint))]
     return Servo(delay_s=tuple(fit.delay_s for fit in fits), lag_s=tuple(fit.lag_s for fit in fits))
 
 

@@ -30,4 +30,9 @@ class Command(StrEnum):
     MARK_FAILED = "mark_failed"
 
 
+class Order(NamedTuple):
+    arrived_s: float
+    command: Command
+
+
 DRIVING = (Command.ENGAGE, Command.APPROACH, Command.RELEASE)

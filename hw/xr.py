@@ -49,9 +49,11 @@ class Link:
         end.setblocking(False)
         self.end = end
 
-    def send(self, packet: object) -> None:
+    def send(self, packet: object) -> bool:
+        """Whether it found room."""
         with contextlib.suppress(OSError):
-            self.end.send(pickle.dumps(packet))
+            return self.end.send(pickle.dumps(packet)) > 0
+        return False
 
     def receive(self) -> Iterator[Any]:
         with contextlib.suppress(OSError):

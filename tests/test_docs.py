@@ -49,3 +49,8 @@ def test_the_example_rig_runs_the_example_scenario():
 def test_the_checklist_has_the_start_poses_that_users_jog_to(page, rig):
     cells = [", ".join(f"{angle:g}" for angle in arm.start_deg) for arm in load_rig(rig).arms.values()]
     assert f"| {' | '.join(cells)} |" in (ROOT / "docs" / page).read_text()
+
+
+def test_the_guides_rig_runs():
+    Path("rig.yaml").write_text(blocks("guide.zh.md", "yaml")[0])
+    assert run(RunOptions(scenario="reach_hold")).exit_code == 0

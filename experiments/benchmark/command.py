@@ -14,7 +14,7 @@ from experiments.benchmark import show
 from experiments.benchmark.conditions import ConditionName, condition
 from experiments.benchmark.peers import OURS, PREVIEWING
 from experiments.benchmark.timing import measure_times
-from experiments.benchmark.tracking import ALL, compare, lead
+from experiments.benchmark.tracking import ALL, compare, ratios_to_peer
 from experiments.hand_motions import hand_motions
 from twin.scenario.loader import Scenario, load_scenario
 from twin.shell.cli import command, output_folder
@@ -68,23 +68,23 @@ def run(options: Options) -> int:
     seconds = sum(each.motion.times_s[-1] for each in scenarios)
     print(f"Rig {rig.source}: {len(scenarios)} motions, {seconds:.0f} s in all\n", flush=True)
     conditions = [condition(name, rig, options.arm, scenarios, options.seed) for name in options.conditions]
-    results, leads = [], {}
+    results, ratios = [], {}
     for scores, tried in compare(conditions, options.holds, options.jobs):
         show.print_scores(scores)
         results.append(scores)
         for ours in (each for each in scores if each.method in (OURS, PREVIEWING)):
             label = ours.condition + ours.method.removeprefix(OURS)
-            leads[label] = {group: lead(ours, tried, group) for group in ours.groups}
-            show.print_leads(ours, leads[label])
+            ratios[label] = {group: ratios_to_peer(ours, tried, group) for group in ours.groups}
+            show.print_ratios(ours, ratios[label])
     times = measure_times(rig, options.arm, scenarios)
     show.print_times(times)
     report = {
         "rig": rig.source,
         "motions": [each.path.name for each in scenarios],
         "scores": [{**asdict(score), **score.all._asdict()} for scores in results for score in scores],
-        "lead": {label: groups[ALL][1:3] for label, groups in leads.items()},
+        "lead": {label: groups[ALL][1:3] for label, groups in ratios.items()},
         "lead_by_group": {
-            label: {name: each._asdict() for name, each in groups.items()} for label, groups in leads.items()
+            label: {name: each._asdict() for name, each in groups.items()} for label, groups in ratios.items()
         },
         "times": times,
     }

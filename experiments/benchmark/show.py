@@ -12,7 +12,7 @@ from rich.text import Text
 
 from experiments.benchmark.peers import PREVIEWING
 from experiments.benchmark.timing import MINK_CYCLE, MINK_STEP, OUR_CYCLE, OUR_STEP
-from experiments.benchmark.tracking import Figures, Lead, Score, lead
+from experiments.benchmark.tracking import Figures, Ratios, Score, ratios_to_peer
 
 _COLOURS = ("#0072B2", "#BBBBBB", "#888888", "#E69F00", "#CC79A7", "#009E73")
 _console = Console(width=160)
@@ -43,10 +43,10 @@ def print_scores(scores: Sequence[Score]) -> None:
     _console.print(table)
 
 
-def print_leads(ours: Score, leads: Mapping[str, Lead]) -> None:
+def print_ratios(ours: Score, by_group: Mapping[str, Ratios]) -> None:
     columns = "Error\nmm / °", "Jerk\n°/s³", "At\nlimit", "Times lower:\nposition / orientation / jerk", "Than"
     table = Table(ours.method, *columns, box=None)
-    for group, found in leads.items():
+    for group, found in by_group.items():
         ratios = f"{found.position:.2f} / {found.orientation:.2f} / {found.jerk:.2f}"
         table.add_row(Text(group), *_cells(ours.groups[group]), ratios, found.peer)
     _console.print(table, "")
@@ -77,7 +77,7 @@ def draw_tracking(results: Sequence[Sequence[Score]], path: Path) -> None:
         scores = [score for score in every if score.method != PREVIEWING]
         columns, names = np.array([score.all[:3] for score in scores]).T, ("error, mm", "error, °", "jerk, 1000 °/s³")
         columns[2] /= 1000
-        for axes, values, ratio, name in zip(row, columns, lead(scores[0], scores)[1:], names, strict=True):
+        for axes, values, ratio, name in zip(row, columns, ratios_to_peer(scores[0], scores)[1:], names, strict=True):
             _bars(axes, scores, values, f"{name}: {ratio:.1f} times lower")
         row[0].set_title(scores[0].condition, loc="left", fontsize=11, fontweight="bold")
     grid[0, 0].invert_yaxis()

@@ -54,7 +54,7 @@ class Score:
         return self.groups[ALL]
 
 
-class Lead(NamedTuple):
+class Ratios(NamedTuple):
     """How many times lower ours are than those of the best outside library."""
 
     peer: str
@@ -142,8 +142,8 @@ def compare(conditions: Sequence[Condition], hold_count: int, jobs: int) -> Iter
             yield list(pool.map(partial(_with_stops, condition, hold_count), best, best.values())), scores
 
 
-def lead(ours: Score, scores: Sequence[Score], group: str = ALL) -> Lead:
+def ratios_to_peer(ours: Score, scores: Sequence[Score], group: str = ALL) -> Ratios:
     """Each group of motions is compared with the library and setting that do best on that group."""
     best = min((each for each in scores if each.method in OUTSIDE), key=lambda each: each.groups[group].product)
     position, orientation, jerk = np.divide(best.groups[group][:3], ours.groups[group][:3]).tolist()
-    return Lead(best.method, position, orientation, jerk)
+    return Ratios(best.method, position, orientation, jerk)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictBool, ValidationError, model_validator
 
 from assets.base.schema import Fraction, Number, Pose, Section
-from hw.remote import Command, Target, Targets
+from hw.remote import Command, Order, Target, Targets
 from hw.xr import Controller, Lost, Sample
 
 MAX_BYTES = 2048
@@ -47,14 +47,14 @@ class Message(Section):
         """A headset that tracks no hand still reports that."""
         return bool(self.left or self.right) or not (self.targets is not None or self.command)
 
-    def packets(self, arrived_s: float) -> list[Sample | Lost | Targets | Command]:
+    def packets(self, arrived_s: float) -> list[Sample | Lost | Targets | Order]:
         """What the control process is sent, in order."""
-        packets: list[Sample | Lost | Targets | Command] = [Lost("the headset was recentred")] * self.recentred
+        packets: list[Sample | Lost | Targets | Order] = [Lost("the headset was recentred")] * self.recentred
         if self.has_hands:
             packets.append(self.sample(arrived_s))
         if self.targets:
             packets.append(Targets(arrived_s, {arm: Target(**dict(each)) for arm, each in self.targets.items()}))
-        return [*packets, self.command] if self.command else packets
+        return [*packets, Order(arrived_s, self.command)] if self.command else packets
 
     def sample(self, arrived_s: float) -> Sample:
         hands = {"left": self.left, "right": self.right}

@@ -21,7 +21,7 @@ from websockets import CloseCode, ConnectionClosed, Request, Response
 from websockets.asyncio.server import ServerConnection, broadcast, serve
 
 from hw import origin
-from hw.remote import DRIVING, Command
+from hw.remote import DRIVING, Order
 from hw.webxr.messages import MAX_BYTES, MAX_PER_SECOND, Message, describe
 from hw.xr import Link, Lost
 
@@ -43,6 +43,7 @@ class Server:
         self._link, self._token, self._accepted = link, token, accepted
         self._clients: dict[ServerConnection, bool] = {}  # Whether each wants the status of every cycle.
         self._operator: ServerConnection | None = None
+        self._waiting = deque[Order | Lost](maxlen=MAX_PER_SECOND)
 
     def _refusal(self, request: Request) -> str:
         if (reason := origin.refusal(request, secure=self._token is not None)) or self._token is None:
@@ -85,7 +86,7 @@ class Server:
             del self._clients[client]
             if self._operator is client:
                 self._operator = None
-                self._link.send(Lost(reason))
+                self._pass_on(Lost(reason))
         await client.close(CloseCode.POLICY_VIOLATION, reason)
 
     async def _listen(self, client: ServerConnection) -> None:
@@ -98,12 +99,22 @@ class Server:
             message = Message.model_validate_json(text)
             self._admit(client, message)
             for packet in message.packets(now_s):
-                self._link.send(packet)
+                self._pass_on(packet)
+
+    def _pass_on(self, packet: object) -> None:
+        """While the loop does not read, samples are dropped. Commands and losses wait for it."""
+        self._flush()
+        if (self._waiting or not self._link.send(packet)) and isinstance(packet, Order | Lost):
+            self._waiting.append(packet)
+
+    def _flush(self) -> None:
+        while self._waiting and self._link.send(self._waiting[0]):
+            self._waiting.popleft()
 
     def _admit(self, client: ServerConnection, message: Message) -> None:
         has_targets = message.targets is not None or message.command in DRIVING
         drives = message.has_hands or has_targets
-        if self._operator not in (None, client) and (drives or message.command is not Command.STOP):
+        if self._operator not in (None, client) and drives:
             raise PermissionError("another operator is connected")
         if message.has_hands and self._accepted != "hands":
             raise PermissionError("hand poses need a run with --input webxr")
@@ -113,6 +124,7 @@ class Server:
             self._operator = client
 
     def pass_status(self) -> None:
+        self._flush()
         for status, is_news in self._link.receive():
             # A client that does not read is skipped, so that old states do not pile up for it.
             readers = [

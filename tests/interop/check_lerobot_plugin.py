@@ -19,7 +19,10 @@ pytest_plugins = ["tests.realman"]
 RIG = {
     "command_timeout_s": 2,
     "cameras": {name: {"width": 64, "height": 64} for name in ("cam_high", "cam_wrist")},
-    "arms": {"right": MOUNTS["right"] | {"speed_scale": 1}},
+    "arms": {
+        "right": MOUNTS["right"]
+        | {"speed_scale": 1, "gello": {"robot": "rm75", "signs": [1] * 7, "offsets_deg": [0] * 7}}
+    },
 }
 START_RAD = load_rig("default").arm("right").start_rad
 DATASET = ["--dataset.repo_id=lab/takes", "--dataset.root=takes", "--play_sounds=false"]

@@ -84,7 +84,7 @@ def test_a_round_trip_moves_the_arm_and_saves_a_take(emulate, closing, ros):
     ros.commands += [("/twin/command", "engage")]
     time.sleep(1)
     ros.message = "/twin/right/target_pose", pose
-    time.sleep(0.5)
+    time.sleep(1.5)
     assert len(arm.names(FRAME)) == count
     ros.commands += [("/twin/command", "engage")]
     until(lambda: abs(heard[POSE][2] - pose[2]) < 0.002)

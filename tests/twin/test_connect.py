@@ -128,7 +128,7 @@ def test_a_real_arm_is_not_connected_without_a_typed_yes(emulate, monkeypatch, c
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n"))
     with pytest.raises(InputError, match="not confirmed"), twin.connect("realman", host=emulated.host):
         pass
-    assert re.search("45 deg/s.*no lead.*left arm.*ASSUMED", capsys.readouterr().err, re.DOTALL)
+    assert re.search("45 deg/s.*no lag compensation.*left arm.*ASSUMED", capsys.readouterr().err, re.DOTALL)
     assert not emulated.log
 
 

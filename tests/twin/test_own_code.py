@@ -39,7 +39,7 @@ def summary(*arguments):
 
 def test_each_example_is_under_40_lines():
     assert {name for name, code in EXAMPLES.items() if len(code.splitlines()) < 40} == {
-        f"my_{part}.py" for part in ("script", "run", "solver", "input", "task")
+        f"my_{part}.py" for part in ("script", "loop", "run", "solver", "input", "task")
     }
 
 
@@ -54,6 +54,14 @@ def test_the_input_and_the_task():
     found = summary("--input", "my_input:Lower", "--task", "my_task:Touch", "--record", "takes")
     assert (found["success"], 1.7 < found["duration_s"] < 2) == (True, True)
     assert Path("takes/episode_0.hdf5").exists()
+
+
+@pytest.mark.realtime
+def test_the_loop():
+    done = installed("python", "my_loop.py")
+    assert done.returncode == 0, done.stderr
+    moved_rad = float(re.search(r"'joint_1': ([\d.]+)", done.stdout)[1]) - load_rig().arm("right").start_rad[0]
+    assert 0.05 < moved_rad < 0.16
 
 
 def test_the_script_and_the_run_from_python():

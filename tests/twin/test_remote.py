@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import subprocess
+import sys
 import time
 
 import h5py
@@ -12,9 +14,14 @@ from websockets.sync.client import connect
 
 import twin
 from assets.base.errors import InputError, RunError
+from assets.rig_file import load_rig
 from tests.attended import Terminal
 from tests.hands import until
 from tests.realman import FRAME, MOUNTS, SLOW_STOP, write_rig
+from tests.test_docs import blocks
+from twin.control.events import Event
+from twin.inputs.remote.api import Api
+from twin.inputs.setup import InputSetup
 
 pytest_plugins = ["tests.realman"]
 pytestmark = pytest.mark.realtime
@@ -64,7 +71,7 @@ def test_targets_and_take_commands_drive_an_emulated_arm(emulate, closing):
         assert (status["take"]["running"], status["take"]["last"]["end_reason"]) == (False, "operator")
         assert np.linalg.norm(np.subtract(status["arms"]["right"]["tcp_pose"], start["tcp_pose"])[:3]) > 0.03
 
-        for message in (targets, {"command": "start_take"}, {"command": "engage"}):
+        for message in (targets, {"command": "engage"}):
             assert refusal(url, message) == "another operator is connected"
         with connect(url, proxy=None) as watcher:
             watcher.send(json.dumps({"command": "stop"}))
@@ -100,6 +107,8 @@ def test_a_background_run_refuses_a_distant_first_target_unless_allowed_and_repo
             run.send(goal)
         with pytest.raises(InputError, match="give a width"):
             run.send(goal | {"gripper_width": 1})
+        with pytest.raises(InputError, match="joint_2 is nan"):
+            run.send(goal | {"joint_2": np.nan})
     assert not arm.names(FRAME)
 
     run = closing.enter_context(contextlib.closing(twin.background(**options, move_to_start=True)))
@@ -113,3 +122,27 @@ def test_a_background_run_refuses_a_distant_first_target_unless_allowed_and_repo
     arm.inject("controller-error")
     with pytest.raises(RunError, match="collision"):
         until(lambda: not run.observe())
+
+
+def test_the_manuals_program_raises_the_tool(closing):
+    write_rig()
+    terminal = Terminal("twin.run", "--input", "remote", "--device", 0)
+    closing.callback(terminal.close)
+    url = terminal.shows(r"targets at (ws\S+)")[1]
+    with connect(url, proxy=None, max_queue=None) as link:
+        start_m = exchange(link, None, bool)["arms"]["right"]["tcp_pose"][2]
+        subprocess.run([sys.executable, "-c", blocks("api.md", "python")[0], url], check=True, timeout=30)
+        exchange(link, None, lambda status: abs(status["arms"]["right"]["tcp_pose"][2] - start_m - 0.05) < 0.003)
+
+
+def test_a_stop_is_not_lost_while_the_loop_does_not_read():
+    rig = load_rig("default")
+    setup = InputSetup(rig, rig.select("right"))
+    with contextlib.closing(Api(setup, "--device", "0", "targets")) as api, connect(api.socket_url, proxy=None) as link:
+        for _ in range(600):
+            link.send(json.dumps({"targets": {"right": {"pose": [0.3, 0, 0.3, 0, 0, 0, 1]}}}))
+        link.send(json.dumps({"command": "stop"}))
+        link.ping().wait(10)
+        time.sleep(0.2)
+        until(lambda: (list(api.exchange({}, time.monotonic())), setup.events.qsize())[1])
+    assert setup.events.get() is Event.STOP

@@ -1,6 +1,7 @@
 """The process behind `BackgroundRun`: a run, and a thread that answers the program."""
 
 import contextlib
+import logging
 import os
 import re
 import signal
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from assets.base.errors import InputError, RunError
 from envs.arm_state import ArmState
-from hw.remote import Command, Targets
+from hw.remote import Order, Targets
 from twin.app.options import RunOptions
 from twin.app.runner import run
 from twin.app.wiring import Wired
@@ -30,17 +31,18 @@ class Report(NamedTuple):
     commanded: list[float]
     following: bool
     waiting_for: str  # What a person must do before the arms follow.
-    refusal: str  # What is wrong with the last target.
     fault: str
 
 
 class _Answerer(Observer):
-    def __init__(self, connection: Connection, keyboard: int) -> None:
-        self._connection, self._keyboard, self._packets = connection, keyboard, SimpleQueue[Targets | Command]()
+    def __init__(self, connection: Connection, keyboard: int, keys_jog: bool) -> None:
+        self._keys_jog = keys_jog
+        self._connection, self._keyboard, self._packets = connection, keyboard, SimpleQueue[Targets | Order]()
         self._input: TargetInput | None = None
         self._cycle: Cycle | None = None
         self._openings: dict[str, float] = {}
         self._states: Mapping[str, ArmState] = {}
+        self._parent = os.getppid()
         self.lock = threading.Lock()  # Held while answering.
 
     def program(self, setup: InputSetup) -> Input:
@@ -48,7 +50,7 @@ class _Answerer(Observer):
         self._input = TargetInput(setup, self._arrived, holds=True)
         return self._input
 
-    def _arrived(self, _: Tick) -> Iterator[Targets | Command]:
+    def _arrived(self, _: Tick) -> Iterator[Targets | Order]:
         return (self._packets.get() for _ in range(self._packets.qsize()))
 
     def begin(self, wired: Wired) -> None:
@@ -57,6 +59,8 @@ class _Answerer(Observer):
         self._arms, read_keys = wired.loop.arms, wired.loop.read_keys
         os.set_blocking(self._keyboard, False)
         wired.loop.read_keys = lambda: self._shared(read_keys())
+        if self._keys_jog:
+            logging.getLogger("twin").info("R and the arrows ← → are left to LeRobot. Use E, J and L in their place")
         rings = wired.cameras.rings if wired.cameras else {}
         self._connection.send({name: f"/proc/{os.getpid()}/fd/{ring.fd}" for name, ring in rings.items()})
         threading.Thread(target=self._answer, daemon=True).start()
@@ -68,6 +72,8 @@ class _Answerer(Observer):
         return _NOT_OURS.sub("", keys).replace("e", "r")
 
     def observe(self, cycle: Cycle) -> None:
+        if os.getppid() != self._parent:  # A process that the program forked would keep the connection open.
+            raise RunError("the program that started this run is gone")
         for name, arm in cycle.arms.items():
             if arm.command_rad is not None and arm.gripper_command is not None:
                 self._openings[name] = arm.gripper_command
@@ -86,10 +92,8 @@ class _Answerer(Observer):
             commanded += [*command_rad.tolist(), self._openings.get(name, arm.gripper) * stroke_m]
         if not measured:
             return None
-        following, waiting_for, refusal = (
-            (source.following, source.waiting_for, source.refusal) if source else (False, "", "")
-        )
-        return Report(measured, commanded, following, waiting_for, refusal, self._arms.trouble)
+        following, waiting_for = (source.following, source.waiting_for) if source else (False, "")
+        return Report(measured, commanded, following, waiting_for, self._arms.trouble)
 
     def _answer(self) -> None:
         with contextlib.suppress(EOFError, OSError):
@@ -104,7 +108,7 @@ class _Answerer(Observer):
 def serve(connection: Connection, options: RunOptions, keyboard: int) -> None:
     """For a `Worker`. Each key that is typed is also written to `keyboard`."""
     log_to_terminal()
-    answerer = _Answerer(connection, keyboard)
+    answerer = _Answerer(connection, keyboard, options.input == "keyboard")
     source = None if options.input else answerer.program
     try:
         ending = run(options, observers=[answerer], input=source, on_start=answerer.begin).ended_by

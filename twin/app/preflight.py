@@ -37,7 +37,9 @@ def assumptions(rig: Rig, hosts: Mapping[str, str]) -> str:
         config, arm = rig.arm(name), f"arms.{name}"
         space, tool, scale = config.workspace, config.tool, config.hardware_speed_scale
         speeds = f"{scale * max(config.limits.speed_deg_s):g} deg/s, {scale * space.speed_m_s:g} m/s at most"
-        uncalibrated = "no lead" + (f"; '{config.servo_preset}' is only for simulation" if config.servo_preset else "")
+        uncalibrated = "no lag compensation" + (
+            f"; '{config.servo_preset}' is only for simulation" if config.servo_preset else ""
+        )
         rpy_deg = np.degrees(to_euler_pose(config.mount)[3:]).round(1) + 0
         robot = " ".join(filter(None, (config.robot.name, config.robot.variant)))
         lines += [
@@ -50,7 +52,7 @@ def assumptions(rig: Rig, hosts: Mapping[str, str]) -> str:
             ),
             line("tool", f"{tool.name}, TCP {_numbers(tool.tcp[:3])} m from the flange", f"{arm}.tool"),
             line("speed", speeds, f"{arm}.speed_scale"),
-            line("servo", "calibrated, so commands lead" if config.servo else uncalibrated, f"{arm}.servo"),
+            line("servo", "calibrated, with lag compensation" if config.servo else uncalibrated, f"{arm}.servo"),
         ]
     world = rig.collisions
     obstacles = [] if world.table_height_m is None else [f"a table at z = {world.table_height_m:g} m"]

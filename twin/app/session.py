@@ -12,7 +12,7 @@ from envs.arms import Arms
 from envs.safety.causes import StopKind
 from hw.arm import ArmError
 from twin.control.cycle import ArmView, Cycle, Input, Request, Tick, with_arms_stopped
-from twin.control.events import Event
+from twin.control.events import READING_S, Event
 from twin.inputs.homing import HomeTrip, Homing
 from twin.inputs.moves import joint_speed_deg_s
 from twin.inputs.route import Routes
@@ -20,7 +20,6 @@ from twin.inputs.route import Routes
 if TYPE_CHECKING:
     from twin.inputs.policy.takeover import Takeover
 
-READING_S = 0.5  # Enter counts only this long after a question and after the last Enter, so a held key answers nothing.
 
 log = logging.getLogger("twin")
 

@@ -42,7 +42,7 @@ from twin.view.observer import View
 if TYPE_CHECKING:
     from twin.record.recorder import Recorder
 
-_CANNOT_TAKE_OVER = ("scenario", "picker", "gello", "gizmo")  # They have no grip to let go of.
+_CANNOT_TAKE_OVER = ("scenario", "picker", "gello", "gizmo", "remote")  # They have no grip to let go of.
 Closable = TypeVar("Closable", bound=Observer | Input)
 
 

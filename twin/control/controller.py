@@ -83,7 +83,7 @@ class ArmController:
             self._following_poses, self._tcp_limits = False, {}
             joints_rad = np.array(request.joints_rad, float)
             cycle.goal_pose = cycle.target_pose = self._kinematics.tcp_pose(joints_rad)
-            cycle.raw_target_rad = self._led(joints_rad, request.ahead, view)
+            cycle.raw_target_rad = self._compensated(joints_rad, request.ahead, view)
             return cycle.raw_target_rad
 
         self._previews = {}
@@ -101,8 +101,8 @@ class ArmController:
         cycle.solve_s = self._clock() - started_s
         return cycle.raw_target_rad
 
-    def _led(self, joints_rad: Array, ahead: Ahead | None, view: ArmView) -> Array:
-        """A joint target whose future is known is led by the servo's lag."""
+    def _compensated(self, joints_rad: Array, ahead: Ahead | None, view: ArmView) -> Array:
+        """A joint target whose future is known gets lag compensation."""
         if not (ahead and self._servo):
             self._previews = {}
             return joints_rad

@@ -1,7 +1,10 @@
 """What an operator can ask for, and the keys that ask for it."""
 
-import re
 from enum import StrEnum
+
+from twin.shell.terminal import KEY_SEQUENCE
+
+READING_S = 0.5  # Enter counts only this long after its question.
 
 
 class Event(StrEnum):
@@ -30,8 +33,6 @@ _KEY_EVENTS = {
     "0": Event.HOME,
     "\n": Event.CONFIRM,
 }
-# Arrow and function keys begin with Esc and may end in a letter.
-_KEY_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[@-~]|O.)")
 
 
 def no_keys() -> str:
@@ -39,4 +40,4 @@ def no_keys() -> str:
 
 
 def key_events(keys: str) -> list[Event]:
-    return [_KEY_EVENTS[key] for key in _KEY_SEQUENCE.sub("", keys).lower() if key in _KEY_EVENTS] if keys else []
+    return [_KEY_EVENTS[key] for key in KEY_SEQUENCE.sub("", keys).lower() if key in _KEY_EVENTS] if keys else []

@@ -1,4 +1,4 @@
-"""Notices an arm that is quicker than its calibration. Commands that lead by the old lag would make it overshoot."""
+"""Notices an arm that is quicker than its calibration. Compensating the old lag would make it overshoot."""
 
 import logging
 import math
@@ -48,7 +48,7 @@ class ServoWatch:
         if self.scale < self._lowest_told:
             self._lowest_told = self.scale
             _log.warning(
-                "%s arm: it lags only about %.0f%% as much as its calibration says, so commands now lead by less; "
+                "%s arm: it lags only about %.0f%% as much as its calibration says, so commands now compensate less; "
                 "run twin calibrate servo again",
                 self._name,
                 100 * self.scale,

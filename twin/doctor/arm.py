@@ -48,7 +48,11 @@ def check_rig(rig: Rig, hosts: Mapping[str, str]) -> list[Finding]:
                 findings.append(Finding("warn", f"the {name} arm's {field} is the bundled one", fix))
         if config.servo is None:
             findings.append(
-                Finding("warn", f"the {name} arm's lag is unknown, so it gets no lead", "run twin calibrate servo")
+                Finding(
+                    "warn",
+                    f"the {name} arm's lag is unknown, so commands do not compensate it",
+                    "run twin calibrate servo",
+                )
             )
         elif config.slow_stop_halts is False:
             fix = f"it goes on to its last command, so keep {where}.limits.max_lead_deg low"

@@ -20,7 +20,7 @@
 #       max_m: [0.85, 0.70, 1.10]
 #     start_deg: [103.4, -23.2, -89.57, 82.0, -29.1, 68.1, 11.3]   # Of `default`. Leave it out for another rig.
 #     speed_scale: 0.25              # Raise it step by step, up to 1.
-#     servo: servo_right.yaml        # From `twin calibrate servo`. Commands then lead by the arm's lag.
+#     servo: servo_right.yaml        # From `twin calibrate servo`. Commands then compensate the lag.
 #     tool:
 #       name: omnipic
 #       tcp: [0, 0, 0.16, 0, 0, 0, 1]    # In the flange frame.

@@ -8,8 +8,6 @@ import numpy as np
 from assets.base.schema import Array
 
 SMOOTHING_S = 0.5
-# A step past this speed plus this margin is a device that was dropped, or a sender that started anew.
-JUMP_SPEED_RAD_S, JUMP_MARGIN_RAD = 8.0, 0.3
 # An approach that the guard holds back by this much starts anew, or it would end in a dash.
 MAX_AHEAD_RAD = 0.1
 

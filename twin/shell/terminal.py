@@ -22,7 +22,7 @@ _ENDING_SIGNALS = {
 ESC_WAIT_S = 0.1  # With nothing after it for this long, Esc was the key itself.
 TAIL_WAIT_S = 2.0
 _UNFINISHED = re.compile(r"\x1b(\[[0-?]*|O)?\Z")
-_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[@-~]|O.)")
+KEY_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[@-~]|O.)")  # Arrow and function keys begin with Esc, and may end in a letter.
 
 
 class WholeKeys:
@@ -43,7 +43,7 @@ class WholeKeys:
             return ""
         text = self._held + typed
         if self._given and not _UNFINISHED.match(text):
-            late = _SEQUENCE.match(text)
+            late = KEY_SEQUENCE.match(text)
             text, self._given = text[late.end() :] if late else typed, False
         unfinished = _UNFINISHED.search(text)
         self._held, self._held_s = unfinished[0] if unfinished else "", now_s
@@ -69,6 +69,23 @@ def key_reader() -> Iterator[Callable[[], str]]:
     finally:
         with contextlib.suppress(termios.error):  # The terminal may have closed.
             termios.tcsetattr(0, termios.TCSAFLUSH, settings)
+
+
+_stdins: list[int] = []  # The process's own standard input, and then each that has taken its place.
+
+
+@contextlib.contextmanager
+def stdin_from(fd: int) -> Iterator[None]:
+    """Several of these may end in any order."""
+    _stdins.extend([fd] if _stdins else [os.dup(0), fd])
+    os.dup2(fd, 0)
+    try:
+        yield
+    finally:
+        _stdins.remove(fd)
+        os.dup2(_stdins[-1], 0)
+        if len(_stdins) == 1:
+            os.close(_stdins.pop())
 
 
 def _in_foreground() -> bool:

@@ -66,7 +66,7 @@ def test_who_is_asked_to_confirm(answer, capsys, closing, name, source, stated, 
     wiring._confirm(RunOptions("realman", input=name), arms, source)
     shown = capsys.readouterr().err
     assert ("Type yes" in shown) == asks
-    assert all(part in shown for part in ("mount", "workspace", "45 deg/s", "no lead", "a table")) == asks
+    assert all(part in shown for part in ("mount", "workspace", "45 deg/s", "no lag compensation", "a table")) == asks
 
 
 def test_without_a_typed_yes_nothing_connects(emulate, answer):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from envs.arms import Arms
-from hw.remote import Command, Target, Targets
+from hw.remote import Command, Order, Target, Targets
 from hw.xr import Lost
 from tests.loops import make_loop
 from twin.control.cycle import State
@@ -27,6 +27,7 @@ class Sender:
 
     def _packets(self, tick):
         packets, self.packets = self.packets, []
+        packets = [Order(tick.now_s, each) if isinstance(each, Command) else each for each in packets]
         target = self.target(tick.t_s) if callable(self.target) else self.target
         return [Targets(tick.now_s, {"right": target})] * (bool(target) and tick.index % 3 == 0) + packets
 
@@ -128,6 +129,23 @@ def test_an_engage_that_comes_with_the_stop_does_not_undo_it():
     sender.keys = ["x"]
     sender.run(1 / 90, Command.ENGAGE)
     assert not len(sender.run(1))
+
+
+def test_an_engage_that_is_repeated_does_not_undo_a_stop_until_a_release():
+    sender = Sender().engaged()
+    sender.keys = ["x"]
+    sender.run(0.1)
+    assert not any(len(sender.run(1, Command.ENGAGE)) for _ in range(4))
+    assert sender.source.how_to_engage() == "send release, then engage again"
+    sender.run(0.1, Command.RELEASE)
+    assert len(sender.run(0.1, Command.ENGAGE))
+
+
+def test_a_command_that_waited_in_a_queue_starts_nothing():
+    sender = Sender()
+    sender.target = sender.joints(FAR_RAD)
+    sender.run(1)
+    assert not len(sender.run(1, Order(0.2, Command.APPROACH)))
 
 
 @pytest.mark.parametrize(

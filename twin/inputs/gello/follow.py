@@ -10,10 +10,12 @@ from assets.rig import Rig
 from hw.arm import JointLimits
 from hw.gello import Assembly, Sample, wrap
 from twin.control.cycle import ArmView, Request, State, Tick
-from twin.inputs.approach import JUMP_MARGIN_RAD, JUMP_SPEED_RAD_S, MAX_AHEAD_RAD, SCurve
+from twin.inputs.approach import MAX_AHEAD_RAD, SCurve
 
 log = logging.getLogger("twin")
 
+# A step past this speed plus this margin is a leader that was dropped, or a servo that slipped or misreads.
+JUMP_SPEED_RAD_S, JUMP_MARGIN_RAD = 8.0, 0.3
 # The arm must stay this close for this long: a leader that only swings past it has not been caught.
 CAUGHT_UP_RAD, CAUGHT_UP_S = 0.01, 0.15
 

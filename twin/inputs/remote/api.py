@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from assets.base.errors import InputError
 from envs.safety.causes import describe
 from hw.address import LOOPBACK_NAMES, headset_address, listening
-from hw.remote import Command
+from hw.remote import Order
 from hw.webxr import certificate
 from hw.webxr.server import Accepted, read_webxr
 from hw.xr import Reader
@@ -67,8 +67,8 @@ class Api:
         """Sends the status. Commands that are events go to the loop; the other packets are the result."""
         self._tell(arms, now_s)
         for packet in self.reader.packets(now_s):
-            if isinstance(packet, Command) and packet.name in Event.__members__:
-                self._setup.events.put(Event[packet.name])
+            if isinstance(packet, Order) and packet.command.name in Event.__members__:
+                self._setup.events.put(Event[packet.command.name])
             else:
                 yield packet
 

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterable, Mapping
 
 from assets.base.schema import Array
 from envs.safety.causes import StopKind
-from hw.remote import Command, Targets
+from hw.remote import Command, Order, Targets
 from hw.xr import Lost
 from twin.control.cycle import ArmView, Input, Request, State, Tick
+from twin.control.events import READING_S
 from twin.inputs.remote.stream import NEAR_RAD, Stream, size_rad
 from twin.inputs.setup import InputSetup
 
-Packets = Callable[[Tick], Iterable[Targets | Command | Lost]]
+Packets = Callable[[Tick], Iterable[Targets | Order | Lost]]
 COMMAND_LASTS_S = 0.5  # An engage may come a little before its targets. It must not set an arm off much later.
-READING_S = 0.5  # Enter counts only this long after the question.
+REPEAT_S = 2.0  # An engage that keeps coming at shorter intervals is like a grip that is held: it ends no stop.
+SETTLED_S = 0.25
 
 log = logging.getLogger("twin")
 
@@ -35,10 +37,12 @@ class TargetInput(Input):
         }
         self._engaged: set[str] = set()
         self._command, self._command_s = Command.RELEASE, -math.inf
-        self.refusal = ""  # What is wrong with the last targets.
+        self._heard_s, self._repeating = -math.inf, False  # Of engages and approaches, whether they counted or not.
+        self._refusal = ""  # What is wrong with the last targets.
         self.waiting_for = ""  # Why the arms do not follow good targets, if only a person or a command can change that.
         self._question = ""
-        self._asked_s, self._asked_about = math.inf, dict[str, Array]()
+        self._asked_s = self._shown_s = math.inf
+        self._asked_about = dict[str, Array]()
         self._hint = "press Enter" if holds else "send {}, or press Enter"
 
     @property
@@ -48,7 +52,9 @@ class TargetInput(Input):
         return bool(self._engaged) and not (waiting or any(self._streams[name].approaching for name in self._engaged))
 
     def how_to_engage(self) -> str:
-        return self._question or (f"correct the targets: {self.refusal}" if self.refusal else "send targets")
+        if self._repeating:
+            return "send release, then engage again"
+        return self._question or (f"correct the targets: {self._refusal}" if self._refusal else "send targets")
 
     def poll(self, tick: Tick) -> Mapping[str, Request]:
         faults = self._receive(tick)
@@ -57,9 +63,11 @@ class TargetInput(Input):
                 stream.latest, faults[name] = None, f"no target for {self._timeout_s:g} s"
         leaving = {name for name in self._engaged if name in faults or tick.arms[name].state is State.STOPPED}
         self._engaged -= leaving
-        if leaving:
+        stopped = bool(leaving) or any(arm.state is State.STOPPED for arm in tick.arms.values())
+        self._repeating = (stopped or self._repeating) and tick.now_s - self._heard_s < REPEAT_S
+        if self._repeating:
             self._command_s = -math.inf
-        else:
+        if not leaving:
             self._engage(tick)
         requests = {name: self._streams[name].request(tick.arms[name], tick.now_s) for name in self._engaged}
         return requests | {name: Request(False, fault=faults.get(name) or None) for name in leaving}
@@ -69,20 +77,21 @@ class TargetInput(Input):
         faults: dict[str, str] = {}
         for packet in self._packets(tick):
             if isinstance(packet, Targets):
-                self.refusal = ""
+                self._refusal = ""
                 for name, target in packet.arms.items():
                     if name not in self._streams:
-                        self.refusal = f"the {name} arm is not driven"
+                        self._refusal = f"the {name} arm is not driven"
                     elif problem := self._streams[name].add(target, packet.arrived_s):
                         faults[name] = problem
-                        self.refusal = self.refusal if self._streams[name].latest else problem
+                        self._refusal = self._refusal if self._streams[name].latest else problem
             elif isinstance(packet, Lost):
                 faults, self._command_s = dict.fromkeys(self._streams, packet.reason), -math.inf
                 for stream in self._streams.values():
                     stream.latest = None
             else:
-                self._command, self._command_s = packet, tick.now_s
-                if packet is Command.RELEASE:
+                self._command_s, self._command = packet
+                self._heard_s = -math.inf if packet.command is Command.RELEASE else packet.arrived_s
+                if packet.command is Command.RELEASE:
                     faults = dict.fromkeys(self._streams, "") | faults
         return faults
 
@@ -90,8 +99,6 @@ class TargetInput(Input):
         waiting = {
             name: arm for name, arm in tick.arms.items() if self._streams[name].latest and name not in self._engaged
         }
-        if any(arm.state is State.STOPPED for arm in tick.arms.values()):
-            self._command_s = -math.inf  # What was sent before a stop does not answer it.
         if not waiting or any(arm.state in (State.WAITING, State.STOPPED) or arm.coasting for arm in waiting.values()):
             self._forget_question()
             return
@@ -130,7 +137,11 @@ class TargetInput(Input):
             self._question = f"{action}: {distances}, and the arm goes there slowly" if far else action
             stops = [f"the {name} arm was stopped: {arm.stop}" for name, arm in waiting.items() if arm.stop]
             self.waiting_for = "; ".join(filter(None, [*stops, distances])) or "the arms are not engaged"
-            if not 0 <= tick.now_s - self._asked_s < 1:
-                log.info("To move, %s. X stops", self._question)
-            self._asked_s, self._asked_about = tick.now_s, ways
-        return "\n" in tick.keys and tick.now_s - self._asked_s >= READING_S
+            self._asked_s, self._shown_s, self._asked_about = tick.now_s, math.inf, ways
+        if self._shown_s == math.inf and tick.now_s - self._asked_s >= SETTLED_S:
+            self._shown_s = tick.now_s
+            log.info("To move, %s. X stops", self._question)
+        has_read = tick.now_s - self._shown_s >= READING_S
+        if "\n" in tick.keys and not has_read:
+            log.info("That Enter came too soon to be an answer. Hold the targets still, and press it again")
+        return "\n" in tick.keys and has_read

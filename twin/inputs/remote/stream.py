@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from assets.base.errors import InputError
 from assets.base.poses import difference, displace, normalised
 from assets.base.schema import Array
 from assets.rig import ArmConfig
 from envs.model.kinematics import Kinematics
 from hw.remote import Target
 from twin.control.cycle import ArmView, Request
-from twin.inputs.approach import JUMP_MARGIN_RAD, JUMP_SPEED_RAD_S, MAX_AHEAD_RAD, SCurve
+from twin.inputs.approach import MAX_AHEAD_RAD, SCurve
 from twin.scenario.script import minimum_jerk
 
 # Sizes are in radians. For a pose, a metre of the TCP counts as this many.
@@ -22,6 +23,8 @@ APPROACH_SCALE = 0.2  # Of the limits of speed and acceleration.
 APPROACH_RAMP_S = 0.5  # The TCP has no limit of acceleration, so it takes this long to reach its speed.
 BLEND_S = 0.5
 MAX_RAMP_S = 0.1
+MAX_STEP_RAD = 0.4  # No arm goes further between two targets, so a larger step is a sender that started anew.
+PAUSE_S = 0.3  # After this long the sender may be anywhere, so only a near target goes on.
 _POSE_SCALES = np.repeat([RAD_PER_M, 1.0], 3)
 
 
@@ -42,6 +45,20 @@ def size_rad(way: Array) -> float:
     return float(np.abs(way).max())
 
 
+def checked(target: Target, config: ArmConfig) -> Place:
+    if target.pose is not None:
+        return Place(normalised(target.pose), is_pose=True)
+    names, chain, given = config.robot.joints, config.robot.chain, target.joints or {}
+    if missing := [name for name in names if name not in given]:
+        raise InputError(f"the target has no {missing[0]}; name each of {', '.join(names)}")
+    joints_rad = np.array([given[name] for name in names], float)
+    outside = ~(np.maximum(chain.lower_rad - joints_rad, joints_rad - chain.upper_rad) < OUT_OF_RANGE_RAD)
+    if outside.any():
+        joint = int(outside.argmax())
+        raise InputError(f"the target of {names[joint]} is {joints_rad[joint]:.4g}, far out of range; send radians")
+    return Place(joints_rad.clip(chain.lower_rad, chain.upper_rad), is_pose=False)
+
+
 class Stream:
     """`add` takes each target. From `begin` on, `request` takes the arm slowly to the targets and then along them."""
 
@@ -58,35 +75,18 @@ class Stream:
     def approaching(self) -> bool:
         return self._approach is not None
 
-    def _place(self, target: Target) -> Place:
-        """A `ValueError` says why the target is not for this arm."""
-        if target.pose is not None:
-            return Place(normalised(target.pose), is_pose=True)
-        names, chain, given = self._config.robot.joints, self._config.robot.chain, target.joints or {}
-        if missing := [name for name in names if name not in given]:
-            raise ValueError(f"the target has no {missing[0]}; name each of {', '.join(names)}")
-        joints_rad = np.array([given[name] for name in names], float)
-        outside = ~(np.maximum(chain.lower_rad - joints_rad, joints_rad - chain.upper_rad) < OUT_OF_RANGE_RAD)
-        if outside.any():
-            joint = int(outside.argmax())
-            raise ValueError(f"the target of {names[joint]} is {joints_rad[joint]:.4g}, far out of range; send radians")
-        return Place(joints_rad.clip(chain.lower_rad, chain.upper_rad), is_pose=False)
-
     def add(self, target: Target, arrived_s: float) -> str:
         """Gives the reason if an arm that follows the earlier targets must not follow this one."""
         try:
-            place = self._place(target)
-        except ValueError as error:
+            place = checked(target, self._config)
+        except InputError as error:
             self.latest = None
             return str(error)
         last, interval_s, problem = self.latest, arrived_s - self.arrived_s, ""
         if last and last.is_pose != place.is_pose:
             problem = "the targets changed between joints and poses"
-        elif last:
-            # After a pause the sender may be anywhere, so only a near target goes on.
-            paused = interval_s > 3 * MAX_RAMP_S
-            if size_rad(last.way_to(place)) > (NEAR_RAD if paused else JUMP_MARGIN_RAD + JUMP_SPEED_RAD_S * interval_s):
-                problem = f"the target jumped by {self._words(last.way_to(place), place.is_pose)}"
+        elif last and size_rad(step := last.way_to(place)) > (NEAR_RAD if interval_s > PAUSE_S else MAX_STEP_RAD):
+            problem = f"the target jumped by {self._words(step, place.is_pose)}"
         self._from = self._ramped(arrived_s) if last and not problem else place
         self.latest, self.arrived_s, self._ramp_s = place, arrived_s, min(max(interval_s, self._dt_s), MAX_RAMP_S)
         self._gripper = target.gripper

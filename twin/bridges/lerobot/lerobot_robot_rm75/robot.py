@@ -26,7 +26,7 @@ class Rm75Config(RobotConfig):
     seed: int = 0
     view: bool = False
     view_port: int = 8080
-    # On a real arm: ask nothing, and engage for a first action that is near the arm.
+    # On a real arm: as twin run's --yes. Without our teleoperator, it also engages for a near first action.
     yes: bool = False
     # With yes, also for a distant one, which is approached slowly.
     move_to_start: bool = False
