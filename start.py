@@ -8,6 +8,7 @@ python3 start.py test [arguments of pytest]
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -46,6 +47,18 @@ def demo(arguments: "list[str]") -> None:
     os.execv(PYTHON, [PYTHON, "-m", "twin.run", "--realtime", *arguments])
 
 
+def all_tests() -> None:
+    """The tests on the wall clock mostly wait. The others use that time, at the lowest priority."""
+    pytest = [PYTHON, "-m", "pytest", "-q"]
+    with tempfile.TemporaryFile("w+") as output:
+        line = ["nice", "-n", "19", *pytest, "-n", "2", "-m", "not realtime"]
+        others = subprocess.Popen(line, cwd=str(ROOT), stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        codes = [subprocess.call([*pytest, "-m", "realtime"], cwd=str(ROOT)), others.wait()]
+        output.seek(0)
+        print(output.read(), end="")
+    sys.exit(1 if any(codes) else 0)
+
+
 def main() -> None:
     if sys.version_info[:2] not in PYTHONS:
         found = "This is Python " + sys.version.split()[0] + ", which is too "
@@ -60,8 +73,7 @@ def main() -> None:
     elif arguments:
         run(PYTHON, "-m", "pytest", *arguments)
     else:
-        run(PYTHON, "-m", "pytest", "-q", "-n", "2", "-m", "not realtime")
-        run(PYTHON, "-m", "pytest", "-q", "-m", "realtime")
+        all_tests()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from twin.record.rows import Origin, make_header, row_values
 from twin.record.take import Take
 from twin.shell.cli import command
 
-Part = Literal["run", "load", "doctor", "calibrate", "trials", "export", "recover", "policy"]
+Part = Literal["run", "load", "doctor", "calibrate", "trials", "takes", "export", "recover", "policy"]
 Case = tuple[str, Callable[[int], tuple[float, float]]]  # Given a multiple of the usual size: seconds and megabytes.
 RIG = ("--rig", "default")
 NOISE = 1.25
@@ -37,7 +37,7 @@ NOISE = 1.25
 class Options:
     """Time whole commands. Exits with 1 if a larger input costs more than in proportion."""
 
-    parts: tuple[Part, ...] = ("run", "load", "doctor", "calibrate", "trials", "export", "recover", "policy")
+    parts: tuple[Part, ...] = get_args(Part)
     """Which commands."""
     scale: int = 10
     """How many times as large the large input is."""
@@ -134,6 +134,11 @@ def cases(part: Part, made: Inputs) -> Iterator[Case]:
     elif part == "trials":
         yield "trials, 5 picks", lambda n: _cost("twin.trials", *RIG, "--count", 5 * n)
         yield "trials, 1 recorded pick", lambda n: _cost("twin.trials", *RIG, "--count", n, "--record", made.path())
+    elif part == "takes":
+        yield "takes, 20 picks", lambda n: _cost("twin.takes", made.picks(20 * n))
+        yield "render, 1 pick", lambda n: _cost("twin.render", made.picks(n), *RIG, "--out", made.path())
+        more = (*RIG, "--count", 1, "--out")
+        yield "multiply, 1 from 10 picks", lambda n: _cost("twin.multiply", made.picks(10 * n), *more, made.path())
     elif part == "export":
         yield "export, 20 picks", lambda n: _cost("twin.export", made.picks(20 * n), "--out", made.path())
         act = ("--format", "act", "--out")

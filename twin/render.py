@@ -67,6 +67,18 @@ def _film(take: StoredTake, photographer: Photographer, rig: Rig, copy: Path) ->
         file.attrs[fmt.RIG] = json.dumps(take.episode.rig | seen)
 
 
+def _copy(path: Path, take: StoredTake, photographer: Photographer, rig: Rig, out: Path) -> None:
+    try:
+        with tempfile.TemporaryDirectory(dir=out) as draft:
+            copy = Path(shutil.copyfile(path, Path(draft) / EPISODE))
+            if notes_path(path).exists():
+                shutil.copyfile(notes_path(path), notes_path(copy))
+            _film(take, photographer, rig, copy)
+            publish(copy.parent, discarded=False)
+    except OSError as error:
+        raise RunError(f"cannot write to {out}: {error.strerror or error}") from error
+
+
 def render(options: Options) -> int:
     check_range("--look-seed", options.look_seed or 0, 0)
     rig, paths, take = load_rig(options.rig), list_episodes(options.folder), None
@@ -77,24 +89,18 @@ def render(options: Options) -> int:
     for path in paths:  # So that a bad one costs no rendering.
         take = StoredTake(path, rig, options.task, take)
     out, console = output_folder(options.out), Console(stderr=True)
-    for number, path in enumerate(track(paths, "Rendering", console=console, disable=not console.is_terminal)):
-        take = StoredTake(path, rig, options.task, take)
-        seed = take.scene.seed if take.scene else 0
-        take.world.reset(
-            {}, np.random.default_rng(seed if options.look_seed is None else [options.look_seed, number, 1])
-        )
-        try:
-            with (
-                contextlib.closing(Photographer(take.world, rig, take.episode.arms[-1])) as photographer,
-                tempfile.TemporaryDirectory(dir=out) as draft,
-            ):
-                copy = Path(shutil.copyfile(path, Path(draft) / EPISODE))
-                if notes_path(path).exists():
-                    shutil.copyfile(notes_path(path), notes_path(copy))
-                _film(take, photographer, rig, copy)
-                publish(copy.parent, discarded=False)
-        except OSError as error:
-            raise RunError(f"cannot write to {out}: {error.strerror or error}") from error
+    with contextlib.ExitStack() as closing:
+        filmed = None
+        for number, path in enumerate(track(paths, "Rendering", console=console, disable=not console.is_terminal)):
+            take = StoredTake(path, rig, options.task, take)
+            seed = take.scene.seed if take.scene else 0
+            looks = np.random.default_rng(seed if options.look_seed is None else [options.look_seed, number, 1])
+            take.world.reset({}, looks)
+            if take.world is not filmed:  # Opening OpenGL takes longer than a short take's pictures.
+                closing.close()
+                filmed, photographer = take.world, Photographer(take.world, rig, take.episode.arms[-1])
+                closing.callback(photographer.close)
+            _copy(path, take, photographer, rig, out)
     print(f"Rendered {len(paths)} episode(s) into {out}")
     return 0
 

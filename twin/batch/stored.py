@@ -15,7 +15,7 @@ from twin.episodes.scene import read_scene, read_states
 
 
 class StoredTake:
-    """`task` takes the place of the recorded one. Hand in the last take's `world`, to use it again if it fits."""
+    """`task` takes the place of the recorded one. Hand in the `last` take, to use its world again if that fits."""
 
     def __init__(self, path: Path, rig: Rig, task: TaskChoice | None, last: "StoredTake | None" = None) -> None:
         self.episode = episode = read_episode(path)

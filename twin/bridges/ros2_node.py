@@ -33,7 +33,7 @@ RECORD_COMMANDS = {"start": "start_take", "stop": "end_take", "discard": "discar
 
 class Bridge(Node):
     def __init__(self) -> None:
-        super().__init__("twin")
+        super().__init__("twin", start_parameter_services=False)  # Each service slows every callback.
         url = urlsplit(self.declare_parameter("url", "ws://127.0.0.1:8443/ws").value)
         self._url = url._replace(query="&".join(filter(None, [url.query, "status=every_cycle"]))).geturl()
         self._where = url.netloc  # Without the token, for messages.

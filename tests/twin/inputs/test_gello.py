@@ -119,6 +119,7 @@ def test_on_the_realman_wire_each_fault_is_one_stop_and_only_enter_moves_the_arm
             os.write(keyboard, b"\n")
             until(lambda count=count: log.read_text().count("following the leader") == count)
             if fault == "key":
+                leader.let_time_pass()  # Following begins up to 0.01 rad short of the leader.
                 os.write(keyboard, b"x")
             elif fault == "unplugged":
                 leader.close()
