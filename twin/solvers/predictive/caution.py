@@ -5,10 +5,10 @@ import numpy as np
 from assets.base.schema import Array
 
 OVERRULED_DAMPING = 0.12  # m per rad/s.
-SHAKING_JERK_SCALE = 30.0
+SHAKING_JERK_SCALE = 40.0
 OVERRULED_RISE, SHAKING_RISE, FALL = 0.45, 0.1, 0.012  # Per cycle.
 OVERRULED_RAD = 1e-5
-NOTICEABLE_RAD_S2, REVERSAL_S = 0.7, 0.12  # Such an acceleration that reverses within this time is shaking.
+NOTICEABLE_RAD_S2, REVERSAL_S = 0.7, 0.07  # Such an acceleration that reverses within this time is shaking.
 
 
 class Caution:
@@ -28,7 +28,8 @@ class Caution:
 
     @property
     def jerk_scale(self) -> float:
-        return 1 + SHAKING_JERK_SCALE * self._shaking**2
+        # A hand reverses too, so the first reversal costs nothing.
+        return 1 + SHAKING_JERK_SCALE * max(self._shaking - SHAKING_RISE, 0) ** 2
 
     def update(self, sent_rad: Array, sent_rad_s2: Array, near: bool, held: bool) -> None:
         """With what the guard made of `asked_rad`, whether a limit is near, and whether one holds the arm back."""
