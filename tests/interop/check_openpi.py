@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from twin import trials
-from twin.episodes.recorded import list_episodes, look_ahead, read_episode
+from twin.episodes.learning import actions
+from twin.episodes.recorded import list_episodes, read_episode
 from twin.inputs.policy.messages import fit_square
 
 FRAME = 40
@@ -37,7 +38,8 @@ def test_openpi_client_gets_the_actions_that_followed_a_recorded_frame(serve):
 
     got = np.load("got.npz")
     assert got["actions"].dtype == np.float32
-    np.testing.assert_allclose(got["actions"], look_ahead(episode.states)[FRAME : FRAME + 50], atol=0.02)
+    followed = actions(episode, np.arange(len(episode.states)), "state", 10)[FRAME : FRAME + 50]
+    np.testing.assert_allclose(got["actions"], followed, atol=0.02)
     np.testing.assert_array_equal(got["steps"], got["actions"][:3])
     assert got["shrunk"].shape == (50, 8)
     np.testing.assert_array_equal(got["small"], fit_square(high, 224))

@@ -56,7 +56,7 @@ def assumptions(rig: Rig, hosts: Mapping[str, str]) -> str:
         ]
     world = rig.collisions
     obstacles = [] if world.table_height_m is None else [f"a table at z = {world.table_height_m:g} m"]
-    obstacles += [f"{len(world.boxes)} boxes"] * bool(world.boxes)
+    obstacles += [f"{len(world.boxes)} box{'es' * (len(world.boxes) > 1)}"] * bool(world.boxes)
     obstacles += [f"the {name} arm" for name in rig.arms if name not in hosts]
     known = f"{', '.join(obstacles) or 'none'}; nothing else is avoided" if world.enabled else "NOT CHECKED"
     return "\n".join([*lines, f"Obstacles: {known}.", *parked_arms(rig, hosts)])
