@@ -6,6 +6,7 @@ python3 start.py test [arguments of pytest]
 
 # Written for any Python 3, so that an old one gets as far as the message.
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / "bin" / "python")
-PYTHONS = [(3, 11), (3, 12), (3, 13)]  # Those for which every library has a wheel.
+PYTHONS = [(3, 13), (3, 14)]  # Those for which Placo and Pinocchio have wheels.
 EXTRAS = {"demo": "view", "test": "dev"}
 
 
@@ -24,13 +25,38 @@ def run(*command: str) -> None:
         sys.exit(code)
 
 
-def install(extra: str) -> None:
+def base_python() -> str:
+    """This Python, or a supported one that is installed beside a newer default."""
+    version = sys.version_info[:2]
+    if version in PYTHONS:
+        return sys.executable
+    beside = shutil.which("python3.14") or shutil.which("python3.13")
+    if version > PYTHONS[-1] and beside:
+        return beside
+    found = "This is Python " + sys.version.split()[0] + ", which is too " + ("old" if version < PYTHONS[0] else "new")
+    sys.exit(found + ". The twin needs 3.14 or 3.13; docs/install.md shows how to get one.")
+
+
+def make_venv(python: str) -> None:
+    if not (VENV / "bin" / "pip").exists():
+        run(python, "-m", "venv", str(VENV))
+    if (VENV / "bin" / "python3.13").exists():
+        return
+    if not (VENV / "bin" / "python3.14").exists():
+        sys.exit(".venv was made with a Python that the twin does not support. Delete it, and run this again.")
+    if not (shutil.which("c++") and shutil.which("make")):
+        sys.exit(
+            "On Python 3.14, pip compiles one small library for Placo. Run: sudo apt install g++ make\n"
+            "Or delete .venv and use Python 3.13, which needs no compiler."
+        )
+
+
+def install(extra: str, python: str) -> None:
     stamp = VENV / (extra + ".installed")
     wanted = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
-    if not (VENV / "bin" / "pip").exists():
-        run(sys.executable, "-m", "venv", str(VENV))
+    make_venv(python)
     print("Installing into .venv, which takes a minute or two the first time.", flush=True)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     run(*pip, "-c", "constraints.txt", "-e", ".[" + extra + "]")
@@ -60,14 +86,11 @@ def all_tests() -> None:
 
 
 def main() -> None:
-    if sys.version_info[:2] not in PYTHONS:
-        found = "This is Python " + sys.version.split()[0] + ", which is too "
-        age = "old" if sys.version_info[:2] < PYTHONS[0] else "new"
-        sys.exit(found + age + ". The twin needs 3.11, 3.12 or 3.13; docs/install.md shows how to get one.")
+    python = base_python()
     job, *arguments = sys.argv[1:] or [""]
     if job not in EXTRAS:
         sys.exit(__doc__)
-    install(EXTRAS[job])
+    install(EXTRAS[job], python)
     if job == "demo":
         demo(arguments)
     elif arguments:

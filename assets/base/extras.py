@@ -8,7 +8,7 @@ from types import ModuleType
 
 from assets.base.errors import InputError
 
-PLACO_VERSION = "0.9.4"
+PLACO_VERSION = "0.13.0"
 EXTRAS = {
     "realman": ("Robotic_Arm",),
     "xr": ("xrobotoolkit_sdk",),

@@ -5,11 +5,9 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from assets.base.errors import InputError, suggest
-
-Part = TypeVar("Part")
 
 
 def is_reference(text: str) -> bool:
@@ -48,7 +46,9 @@ def find(what: str, choice: object, bundled: Mapping[str, object]) -> Any:
     return bundled[choice]
 
 
-def build(what: str, choice: object, bundled: Mapping[str, Callable[..., Part]], base: type, *setup: object) -> Part:
+def build[Part](
+    what: str, choice: object, bundled: Mapping[str, Callable[..., Part]], base: type, *setup: object
+) -> Part:
     """An instance of `base`. A class or function is called with `setup`, unless the class has no `__init__`."""
     found = find(what, choice, bundled)
     if callable(found) and not isinstance(found, base):

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -12,8 +12,6 @@ from assets.base.errors import InputError
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class _Loader(yaml.CSafeLoader):
@@ -79,7 +77,7 @@ def read_yaml(path: Path) -> dict[Any, Any]:
     return data or {}
 
 
-def validate(model: type[Model], data: Any, source: object) -> Model:
+def validate[Model: BaseModel](model: type[Model], data: Any, source: object) -> Model:
     """`data` as a `model`, or an `InputError` that names `source` and the first bad field."""
     try:
         return model.model_validate(data)

@@ -60,8 +60,8 @@ class CameraServer:
             ):
                 stream = out.add_stream("mjpeg", FPS)
                 assert isinstance(stream, av.VideoStream)
-                stream.height, stream.width, _ = self._shape
-                stream.pix_fmt = "yuvj420p"
+                stream.codec_context.height, stream.codec_context.width, _ = self._shape
+                stream.codec_context.pix_fmt = "yuvj420p"
                 start_s = time.monotonic()
                 for number in itertools.count():
                     self.captured_s.append(start_s + number / FPS)

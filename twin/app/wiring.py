@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
 from types import MappingProxyType
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from assets.base.errors import InputError
 from assets.base.user_code import build, name_of
@@ -43,7 +43,6 @@ if TYPE_CHECKING:
     from twin.record.recorder import Recorder
 
 _CANNOT_TAKE_OVER = ("scenario", "picker", "gello", "gizmo", "remote")  # They have no grip to let go of.
-Closable = TypeVar("Closable", bound=Observer | Input)
 
 
 @dataclass(frozen=True)
@@ -171,7 +170,7 @@ def wire(
 ) -> Wired:
     """Everything that can be refused is opened before a real arm is connected. `lasting` closes after `closing`."""
 
-    def opened(part: Closable, stack: contextlib.ExitStack = closing) -> Closable:
+    def opened[Closable: Observer | Input](part: Closable, stack: contextlib.ExitStack = closing) -> Closable:
         stack.callback(part.close)
         return part
 

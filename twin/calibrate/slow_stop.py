@@ -16,7 +16,7 @@ HALTED_SHARE = 0.25  # Of the way that was left to the last command, an arm that
 REST_RAD, REST_S, LONGEST_WAIT_S = math.radians(0.01), 0.5, 6.0
 BACK_RAD = math.radians(0.2)
 
-_Steps = Generator[Request, ArmView, None]
+_Steps = Generator[Request, ArmView]
 
 
 class StopTest(Input):

@@ -1,5 +1,6 @@
 """The last two seconds of one camera, in memory that its process writes and others read."""
 
+import ctypes
 import mmap
 import os
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 from assets.base.schema import Array
 from assets.settings.cameras import Image
 
+MFD_CLOEXEC = 1
 SLOTS = 64
 EMPTY = -np.inf
 
@@ -30,8 +32,8 @@ class Ring:
 
     @classmethod
     def create(cls, shape: tuple[int, int, int]) -> "Ring":
-        # The file has no name, so nothing is left behind after a kill.
-        ring = cls(os.memfd_create("camera"), shape)
+        # The file has no name, so nothing is left behind after a kill. Portable builds of Python lack os.memfd_create.
+        ring = cls(ctypes.CDLL(None).memfd_create(b"camera", MFD_CLOEXEC), shape)
         os.ftruncate(ring.fd, ring._layout.itemsize * SLOTS)
         ring._slots["time_s"] = EMPTY
         return ring

@@ -29,8 +29,9 @@ class VideoWriter:
     def __init__(self, path: Path, shape: tuple[int, int, int]) -> None:
         self._container = av.open(str(path.absolute()), "w", format="mp4", container_options=FRAGMENTS)
         self._stream = self._container.add_stream("libx264", FPS, ENCODER)
-        self._stream.height, self._stream.width, _ = shape
-        self._stream.pix_fmt = PIXEL_FORMAT
+        encoder = self._stream.codec_context
+        encoder.height, encoder.width, _ = shape
+        encoder.pix_fmt = PIXEL_FORMAT
         self._reformatter = VideoReformatter()
         self._count = 0
 

@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal, NoReturn, TypeVar
 
 from assets.base.errors import InputError
 
-Value = TypeVar("Value")
-Positional = Annotated[Value, "positional"]  # Any other text in an `Annotated` is the field's flag, such as "--with".
+Given = TypeVar("Given")
+Positional = Annotated[Given, "positional"]  # Any other text in an `Annotated` is the field's flag, such as "--with".
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,7 +46,7 @@ def _reading(hint: Any) -> dict[str, Any]:
     return {"action": "store_true"} if hint is bool else {"type": hint}
 
 
-def parse(options: type[Value], prog: str, argv: Sequence[str] | None) -> Value:
+def parse[Value](options: type[Value], prog: str, argv: Sequence[str] | None) -> Value:
     parser = _Parser(prog, description=options.__doc__, allow_abbrev=False, argument_default=argparse.SUPPRESS)
     texts, hints = _help_texts(options), typing.get_type_hints(options, include_extras=True)
     # Options that several commands share are keyword-only, and are listed last.

@@ -6,13 +6,10 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from assets.base.errors import InputError, RunError
 from twin.shell.arguments import parse
 
-Options = TypeVar("Options")
-Name = TypeVar("Name", bound=str)
 Main = Callable[[Sequence[str] | None], int]
 
 
@@ -22,7 +19,9 @@ def log_to_terminal() -> None:
     logging.getLogger("twin").setLevel(logging.INFO)
 
 
-def command(options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None) -> int:
+def command[Options](
+    options: type[Options], run: Callable[[Options], int], prog: str, argv: Sequence[str] | None = None
+) -> int:
     """Parse `argv` into the dataclass `options`, call `run`, and give the exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # An ASCII locale has no degree sign.
@@ -40,7 +39,9 @@ def command(options: type[Options], run: Callable[[Options], int], prog: str, ar
         return 1
 
 
-def dispatch(names: Sequence[Name], find: Callable[[Name], Main], prog: str, argv: Sequence[str] | None = None) -> int:
+def dispatch[Name: str](
+    names: Sequence[Name], find: Callable[[Name], Main], prog: str, argv: Sequence[str] | None = None
+) -> int:
     """Run the command that the first argument names."""
     first, *rest = (sys.argv[1:] if argv is None else argv) or [""]
     for name in names:

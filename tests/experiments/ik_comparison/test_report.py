@@ -341,7 +341,7 @@ def full_disk(monkeypatch):
         (["--rig", "absent.yaml"], None, 2, "no such rig"),
         ([], lambda _: Path("rig.yaml").write_text("arms: {right: absent}"), 2, "has no arm 'right'"),
         ([], lambda _: Path("rig.yaml").write_text("arms: {right: {robot: {urdf: gone.urdf}}}"), 2, "gone.urdf"),
-        ([], lambda patch: patch.setattr(metadata, "version", lambda _: "0.9.5"), 2, "placo==0.9.4"),
+        ([], lambda patch: patch.setattr(metadata, "version", lambda _: "0.9.5"), 2, "placo==0.13.0"),
         ([], short_replay, 2, "does not span"),
         ([], wrong_summary, 2, "disagree on dls's min_joint_margin"),
         ([], full_disk, 1, "could not be saved"),

@@ -94,8 +94,8 @@ def test_each_hand_drives_its_own_arm():
 
 def test_the_tcp_limits_come_after_the_mapping():
     ceiling = {"workspace": {"max_m": [0.85, 0.7, drive(lambda t: None, 0.1)[0][0].arms["right"].tcp_pose[2] + 0.03]}}
-    cycles, _ = drive(lambda t: hand(UP * ramp(t), grip=t > 0.1), 1.3, settings=ceiling)
-    assert moved(cycles)[2] == pytest.approx(0.03, abs=0.002)
+    cycles, _ = drive(lambda t: hand(UP * ramp(t), grip=t > 0.1), 2.5, settings=ceiling)
+    assert moved(cycles)[2] == pytest.approx(0.0282, abs=0.0003)  # Targets are kept 1.8 mm inside.
     assert cycles[-1].arms["right"].limiting == "workspace box"
 
 
