@@ -95,7 +95,7 @@ def safety(session: nox.Session) -> None:
 @nox.session
 def fuzz(session: nox.Session) -> None:
     """Ten minutes of guided fuzzing for each of our parsers, or for those that are named."""
-    session.install("atheris==3.0.0")
+    session.install("atheris==3.1.0")
     _module(session, "dev", "tests.fuzz")
 
 
@@ -121,16 +121,16 @@ def installs(session: nox.Session, source: str) -> None:
 
 @nox.session
 def learn(session: nox.Session) -> None:
-    """LeRobot's ACT, trained on multiplied takes beside this package. It needs Python 3.12, and an hour."""
+    """LeRobot's ACT, trained on multiplied takes beside this package. It needs an hour."""
     session.install("-e", ".[learn,realman,gello]", "lerobot[training]==0.7.1")
     session.run("python", "-m", "experiments.learn_act", *session.posargs)
 
 
 @nox.session
 def envs(session: nox.Session) -> None:
-    """The env's speed beside robosuite and gym-aloha, each in its own venv."""
+    """The env's speed beside robosuite and gym-aloha, each in its own venv of Python 3.12."""
     session.install(*PINNED, "-e", ".[learn]", "uv")
-    pythons = [(f"--{name}", _own_python(session, name, *wanted)) for name, wanted in OTHER_ENVS.items()]
+    pythons = [(f"--{name}", _own_python(session, name, *each, python="3.12")) for name, each in OTHER_ENVS.items()]
     session.run("python", "-m", "experiments.bench_env", *(word for pair in pythons for word in pair), *session.posargs)
 
 
@@ -143,15 +143,17 @@ def ray(session: nox.Session) -> None:
 
 @nox.session
 def interop(session: nox.Session) -> None:
-    """The real LeRobot, openpi client and rclpy, each in its own venv. It needs Python 3.12 or 3.13, 3.10 for rclpy,
-    and iproute2.
+    """The real LeRobot, openpi client and rclpy, each in its own venv. It needs iproute2, Python 3.12 for the old
+    LeRobot and openpi, and 3.10 for rclpy.
     """
     session.install(*PINNED, "-e", ".[dev]", "uv")  # uv links files, so torch takes its 6 GB once.
-    wanted: dict[str, tuple[str, ...]] = {"LEROBOT_V21": LEROBOT_V21}
-    wanted["OPENPI"] = ("openpi-client==0.1.2", "typing_extensions")
-    wanted["LEROBOT_V3"] = ("-e", ".[learn,realman,xr,gello]", "-e", "twin/bridges/lerobot")
-    pythons = {name: _own_python(session, name, *requirements) for name, requirements in wanted.items()}
-    pythons["ROS2"] = _own_python(session, "ROS2", *RCLPY, python="3.10")
+    plugin = ("-e", ".[learn,realman,xr,gello]", "-e", "twin/bridges/lerobot")
+    pythons = {
+        "LEROBOT_V21": _own_python(session, "LEROBOT_V21", *LEROBOT_V21, python="3.12"),
+        "OPENPI": _own_python(session, "OPENPI", "openpi-client==0.1.2", "typing_extensions", python="3.12"),
+        "LEROBOT_V3": _own_python(session, "LEROBOT_V3", *plugin),
+        "ROS2": _own_python(session, "ROS2", *RCLPY, python="3.10"),
+    }
     checks = [f"tests/interop/check_{name}.py" for name in ("lerobot", "lerobot_plugin", "openpi")]
     session.run("pytest", *checks, env=pythons)
     _isolated(session, "python -m pytest tests/interop/check_ros2.py && python -m experiments.bench_ros2", pythons)

@@ -83,7 +83,7 @@ class Inputs:
     def picks(self, count: int) -> Path:
         (folder := self.path()).mkdir()
         for number in range(count):
-            for file in self._pick().iterdir():
+            for file in self._pick().glob("episode_0.*"):
                 os.link(file, folder / file.name.replace("_0.", f"_{number}."))
         return folder
 

@@ -82,7 +82,7 @@ class _Commands(Observer):
 
     def observe(self, cycle: Cycle) -> None:
         if self.done:
-            raise KeyboardInterrupt  # As a person ends such a run.
+            raise RunError("the benchmark has its samples, so it ends the run")
         if (target_rad := cycle.arms["right"].raw_target_rad) is not None:
             self.rows.append((cycle.now_s + cycle.sent_after_s, target_rad[-1]))
 

@@ -74,5 +74,5 @@ def random_holds(rig: Rig, arm: str, count: int, seed: int = 0) -> Iterator[Hold
             and all(map(collisions.is_clear, path_rad[::3]))
         ):
             count -= 1
-            motion = Motion(np.arange(len(poses)) * rig.dt_s, poses, source="scripted")
+            motion = Motion(np.arange(len(poses), dtype=float) * rig.dt_s, poses, source="scripted")
             yield _with_checks(Scenario(Path(f"random_{count}"), motion, path_rad[0]), rig)

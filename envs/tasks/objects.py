@@ -91,5 +91,6 @@ class SceneObject:
         """Of the upright box around all its placements."""
         item = self.settings
         yaws_rad = np.radians(item.yaw_deg + np.linspace(-1, 1, 361) * item.spread_deg)
-        half_m: Array = np.max([turned_half_m(self.half_m, yaw_rad) for yaw_rad in yaws_rad], axis=0) + item.spread_m
+        halves_m: Array = np.array([turned_half_m(self.half_m, yaw_rad) for yaw_rad in yaws_rad])
+        half_m: Array = halves_m.max(axis=0) + item.spread_m
         return half_m

@@ -31,7 +31,7 @@ class Stops(NamedTuple):
 def stroke(rig: Rig, arm: str, direction: Array, smooth: bool) -> tuple[Scenario, float]:
     """A stroke from the start pose that peaks at 0.2 m/s, and when its target stops."""
     stop_s, start_rad = SMOOTH_S if smooth else ABRUPT_S, rig.arm(arm).start_rad
-    times_s = np.arange(round((stop_s + REST_S) * rig.rate_hz)) * rig.dt_s
+    times_s = np.arange(round((stop_s + REST_S) * rig.rate_hz), dtype=float) * rig.dt_s
     moving_s = np.minimum(times_s, stop_s)
     if smooth:
         travel_s = minimum_jerk(moving_s / stop_s) * stop_s / MINIMUM_JERK_PEAK

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Container
 from fractions import Fraction
-from typing import cast
 
 import av
 import numpy as np
@@ -22,7 +21,7 @@ def numbered_image(number: int, shape: tuple[int, int, int]) -> Image:
     """Black and white bars above a moving pattern, which is as much work to encode as a real scene."""
     height, width, _ = shape
     rows, columns = np.ogrid[:height, :width]
-    rgb = np.random.default_rng(number).integers(0, 8, shape, np.uint8)
+    rgb: Image = np.random.default_rng(number).integers(0, 8, shape, np.uint8)
     rgb += ((rows + 2 * columns + 3 * number) % 200).astype(np.uint8)[..., None] + np.array([40, 20, 0], np.uint8)
     rgb[: height // 4] = 255 * (number >> (columns * BITS // width) & 1)[..., None]
     return rgb
@@ -39,7 +38,7 @@ class CameraServer:
     def __init__(self, shape: tuple[int, int, int], container: str = "nut", lost: Container[int] = ()) -> None:
         self.captured_s: list[float] = []  # Of every frame so far, on the monotonic clock.
         self._shape, self._container, self._lost = shape, container, lost
-        encoder = cast("av.VideoCodecContext", av.CodecContext.create("mjpeg", "w"))
+        encoder = av.CodecContext.create("mjpeg", "w")
         encoder.height, encoder.width, _ = shape
         encoder.pix_fmt, encoder.time_base, encoder.qmax, encoder.thread_count = "yuvj420p", Fraction(1, FPS), 4, 1
         # Encoded ahead, since a real camera takes none of this machine's time.

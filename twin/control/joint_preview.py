@@ -26,7 +26,7 @@ class JointPreview:
         trail_s = np.maximum(np.add(servo.delay_s, servo.lag_s) - dt_s / 2, 0)
         centre = int(min(servo.delay_s) / dt_s)
         self._weights = mean + slope_1_s * (trail_s - centre * dt_s)
-        self._ahead_s = np.arange(max(centre - half, 0), centre + half + 1) * dt_s
+        self._ahead_s = np.arange(max(centre - half, 0), centre + half + 1, dtype=float) * dt_s
         self._past_rad = deque([joints_rad] * max(half - centre, 0), max(half - centre, 0))
 
     def command_rad(self, joints_rad: Array, ahead: Ahead) -> Array:

@@ -46,7 +46,7 @@ class VideoWriter:
         self._container.close()
 
 
-def _packets(container: "av.container.InputContainer") -> Iterator["av.Packet"]:
+def _packets(container: "av.container.InputContainer") -> Iterator["av.Packet[av.VideoStream]"]:
     """One per frame, up to any damage."""
     with contextlib.suppress(av.InvalidDataError, av.EOFError):
         for packet in container.demux(container.streams.video[0]):
@@ -122,7 +122,7 @@ class VideoSeeker:
         self._next = index + 1
         with contextlib.suppress(av.FFmpegError):
             for frame in self._frames:
-                if round(frame.time * FPS) >= index:
+                if frame.time is not None and round(frame.time * FPS) >= index:
                     return frame.to_ndarray(format="rgb24").astype("uint8", copy=False)
         raise InputError(f"{self._path}: frame {index} is damaged; copy the video again")
 

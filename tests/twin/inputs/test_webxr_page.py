@@ -32,7 +32,7 @@ window.raise = async (metres) => {
 @contextlib.contextmanager
 def headset():
     if not IWER.is_file():
-        pytest.skip("needs iwer: npm install --no-save --no-package-lock --prefix . iwer@2.5.0")
+        pytest.skip("needs iwer: npm install --no-package-lock")
     with open_page(viewport={"width": 480, "height": 360}, ignore_https_errors=True) as page:
         page.add_init_script(f"{IWER.read_text()};\n{HEADSET}")
         yield page

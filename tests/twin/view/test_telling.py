@@ -63,7 +63,7 @@ class Pages:
 
 def test_both_pages_follow_a_take_and_show_that_the_recorder_died(closing):
     if not IWER.is_file():
-        pytest.skip("needs iwer: npm install --no-save --no-package-lock --prefix . iwer@2.5.0")
+        pytest.skip("needs iwer: npm install --no-package-lock")
     write_rig(left="absent")
     Path("lift.py").write_text(LIFT)
     run = Pages(closing, "--input", "webxr", "--device", 0, "--record", "takes", "--task", "lift:Lift")
