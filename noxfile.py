@@ -1,6 +1,5 @@
 """Checks, reports and benchmarks. Arguments after `--` go to the session's command."""
 
-import sys
 from pathlib import Path
 
 import nox
@@ -28,7 +27,7 @@ def _module(session: nox.Session, extra: str, module: str, *default_args: str) -
     session.run("python", "-m", module, *(session.posargs or default_args))
 
 
-def _own_python(session: nox.Session, name: str, *requirements: str, python: str = sys.executable) -> str:
+def _own_python(session: nox.Session, name: str, *requirements: str, python: str) -> str:
     folder = Path(session.create_tmp()).absolute() / name
     session.run("uv", "venv", "--allow-existing", "--no-python-downloads", "--python", python, folder)
     session.run("uv", "pip", "install", "--python", folder, *requirements)
@@ -119,7 +118,7 @@ def installs(session: nox.Session, source: str) -> None:
     session.run("twin", "ik_comparison", "takes/episode_0.hdf5", "--out", "report")
 
 
-@nox.session
+@nox.session(python="3.13")  # LeRobot's commands do not start on 3.14.
 def learn(session: nox.Session) -> None:
     """LeRobot's ACT, trained on multiplied takes beside this package. It needs an hour."""
     session.install("-e", ".[learn,realman,gello]", "lerobot[training]==0.7.1")
@@ -143,15 +142,15 @@ def ray(session: nox.Session) -> None:
 
 @nox.session
 def interop(session: nox.Session) -> None:
-    """The real LeRobot, openpi client and rclpy, each in its own venv. It needs iproute2, Python 3.12 for the old
-    LeRobot and openpi, and 3.10 for rclpy.
+    """The real LeRobot, openpi client and rclpy, each in its own venv. It needs iproute2, and the Pythons that they
+    run on.
     """
     session.install(*PINNED, "-e", ".[dev]", "uv")  # uv links files, so torch takes its 6 GB once.
     plugin = ("-e", ".[learn,realman,xr,gello]", "-e", "twin/bridges/lerobot")
     pythons = {
         "LEROBOT_V21": _own_python(session, "LEROBOT_V21", *LEROBOT_V21, python="3.12"),
         "OPENPI": _own_python(session, "OPENPI", "openpi-client==0.1.2", "typing_extensions", python="3.12"),
-        "LEROBOT_V3": _own_python(session, "LEROBOT_V3", *plugin),
+        "LEROBOT_V3": _own_python(session, "LEROBOT_V3", *plugin, python="3.13"),
         "ROS2": _own_python(session, "ROS2", *RCLPY, python="3.10"),
     }
     checks = [f"tests/interop/check_{name}.py" for name in ("lerobot", "lerobot_plugin", "openpi")]
