@@ -6,8 +6,8 @@ import xml.etree.ElementTree as ET
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pinocchio as pin
 
+from assets.base.libraries import pin
 from assets.base.poses import from_matrix
 from assets.base.schema import Array
 from assets.urdf.chain import Chain

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
-import pinocchio as pin
 from pydantic import Field, model_validator
 
 from assets.base.errors import InputError, suggest
+from assets.base.libraries import pin
 from assets.base.poses import from_matrix
 from assets.base.schema import Array, Number, Section, Vector3
 from assets.urdf.file import Joint, Urdf

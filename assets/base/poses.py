@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pinocchio as pin
 from numpy.typing import ArrayLike
 
+from assets.base.libraries import pin
 from assets.base.schema import Array
 
 METRES_PER_RADIAN = 0.315  # What an orientation error is worth beside a position error.

@@ -1,8 +1,8 @@
 """Forward kinematics of an arm with its tool, in the arm's base frame."""
 
 import numpy as np
-import pinocchio as pin
 
+from assets.base.libraries import pin
 from assets.base.poses import difference, plain_difference
 from assets.base.schema import Array
 from assets.rig import ArmConfig

@@ -6,8 +6,8 @@ from typing import Any
 
 import mujoco
 import numpy as np
-import pinocchio as pin
 
+from assets.base.libraries import pin
 from assets.base.poses import compose, from_matrix, to_matrix
 from assets.base.schema import Array
 from assets.rig import Box, Rig

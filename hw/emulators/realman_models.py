@@ -6,8 +6,8 @@ Like a real controller, it computes its poses from its own table. So it disagree
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pinocchio as pin
 
+from assets.base.libraries import pin
 from assets.base.poses import from_matrix
 from assets.base.schema import Array
 

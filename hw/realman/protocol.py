@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pinocchio as pin
 
+from assets.base.libraries import pin
 from assets.base.poses import from_matrix, to_matrix
 from assets.base.schema import Array
 

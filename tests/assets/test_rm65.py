@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import numpy as np
-import pinocchio as pin
 import pytest
 
+from assets.base.libraries import pin
 from assets.base.poses import compose, inverse, pose_error
 from assets.rig_file import load_rig
 from envs.model.kinematics import Kinematics

@@ -5,11 +5,11 @@ import xml.etree.ElementTree as ET
 
 import mujoco
 import numpy as np
-import pinocchio as pin
 import placo
 import pytest
 
 from assets.base.errors import InputError
+from assets.base.libraries import pin
 from assets.base.poses import to_matrix
 from assets.rig_file import load_rig
 from envs.arms import Arms

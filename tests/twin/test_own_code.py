@@ -168,3 +168,10 @@ def test_no_optional_library_loads_before_it_is_needed():
         "print([name for names in EXTRAS.values() for name in (*names, 'PIL', 'h5py') if name in sys.modules])"
     )
     assert installed("python", "-c", program).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("first", ["placo", "pinocchio"])
+def test_a_program_may_load_our_libraries_first(first):
+    program = f"import {first}, twin.run; raise SystemExit(twin.run.main(['--duration', '1']))"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

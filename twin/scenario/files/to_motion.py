@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pinocchio as pin
 from numpy.typing import NDArray
 
 from assets.base.errors import InputError
+from assets.base.libraries import pin
 from assets.base.poses import METRES_PER_RADIAN, pose_error
 from assets.base.schema import MAX_POSITION_M, QUATERNION_NORM_TOLERANCE, Array
 from assets.base.units import WIDEST_GRIPPER_M

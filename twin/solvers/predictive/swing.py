@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-import pinocchio as pin
 
+from assets.base.libraries import pin
 from assets.base.schema import Array
 from assets.robot import Impedance
 from envs.model.kinematics import Kinematics
