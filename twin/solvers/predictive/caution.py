@@ -31,10 +31,10 @@ class Caution:
         # A hand reverses too, so the first reversal costs nothing.
         return 1 + SHAKING_JERK_SCALE * max(self._shaking - SHAKING_RISE, 0) ** 2
 
-    def update(self, sent_rad: Array, sent_rad_s2: Array, near: bool, held: bool) -> None:
-        """With what the guard made of `asked_rad`, whether a limit is near, and whether one holds the arm back."""
+    def update(self, sent_rad: Array, sent_rad_s2: Array, wary: bool, held: bool) -> None:
+        """With what the guard made of `asked_rad`, whether its braking counts, and whether a limit holds the arm."""
         self._overruled, self._shaking = self._overruled * (1 - FALL), self._shaking * (1 - FALL)
-        if near and np.abs(sent_rad - self.asked_rad).max() > OVERRULED_RAD:
+        if wary and np.abs(sent_rad - self.asked_rad).max() > OVERRULED_RAD:
             self._overruled += OVERRULED_RISE * (1 - self._overruled)
         if held:
             signs = np.sign(sent_rad_s2) * (np.abs(sent_rad_s2) > NOTICEABLE_RAD_S2)

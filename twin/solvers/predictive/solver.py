@@ -39,6 +39,7 @@ PRESSED_DAMPING = 0.15  # And more again while a hard limit holds the plan.
 POSTURE_SPEED_RAD_S = 0.5
 ACTIVE_SPEED_M_S = 0.1  # Posture motion is in proportion to the speed of target or tool, up to this.
 SLOW_WORK_S = 0.07  # The interval at which weights, posture and drift are updated.
+QUICK_M_S = 0.2
 PEAK_KEPT = 0.9  # Of the target's recent speed, in each such interval.
 MAX_JERK_SCALE = 10.0  # Stiffer plans can miss the quick turn of a joint near a singularity.
 NEAR_NODE = 0  # The node whose pose and error stand for the present.
@@ -129,7 +130,9 @@ class PredictiveSolver(Solver):
         clearance = self._avoidance.rows(near, self._horizon, window, activity)
         last_rad_s2 = (velocity_rad_s - last_rad_s) / self._dt_s
         held = self._pressure > PRESSURE_RISE and self._residual_m > HELD_M
-        self._caution.update(window.position_rad, last_rad_s2, bool(near), held)
+        # On springs, slowing down a quick move starts a swing, and the tool would arrive late.
+        would_swing = damper is not None and self._peak_m_s > QUICK_M_S and not held
+        self._caution.update(window.position_rad, last_rad_s2, bool(near) and not would_swing, held)
         paced = self._pace.rows(self._horizon, guessed, self._guess, jacobians[NEAR_NODE], window)
         problem.set_tracking(jacobians, errors, self._guess)
         problem.set_jerk(last_rad_s2)
