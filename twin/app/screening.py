@@ -11,6 +11,7 @@ from twin.shell.terminal import Signals, key_reader
 from twin.view.observer import View
 
 POLL_S = 0.02
+STARTED = "The scenario has started"  # The page shows recent messages. The last must not ask for Enter.
 
 log = logging.getLogger("twin")
 
@@ -33,7 +34,9 @@ def _wait(view: View, signals: Signals, is_over: Callable[[], bool] = lambda: Fa
 
 def await_viewer(view: View, signals: Signals) -> None:
     log.info("The scenario starts when that page is open. Enter starts it now")
-    if not _wait(view, signals, lambda: view.has_viewer or view.lost):
+    if _wait(view, signals, lambda: view.has_viewer or view.lost):
+        log.info(STARTED)
+    else:
         view.events.put(Event.STOP)
 
 
@@ -44,4 +47,6 @@ def wants_replay(view: View, board: Board, signals: Signals) -> bool:
     log.info("%s. Enter plays it again, X or Ctrl-C quits", board.briefing.lines[0].text)
     wanted = _wait(view, signals, lambda: view.lost) and not view.lost
     board.briefing = replace(board.briefing, can_replay=False)
+    if wanted:
+        log.info(STARTED)
     return wanted
