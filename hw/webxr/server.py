@@ -144,6 +144,7 @@ async def _serve(
     if key_file:
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         tls.load_cert_chain(key_file)
+        tls.num_tickets = 0  # A ticket that arrives while a threaded client writes can hang its handshake.
     link = Link(socket.socket(fileno=link_fd))
     server, loop, parent_gone = Server(link, token, accepted), asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(link.end, server.pass_status)
