@@ -108,7 +108,13 @@ class Headset:
         """Grips, moves the hand up, and leaves the grip held."""
         self.shows("press and hold the grip")
         self.hold(grip=1)
-        self.shows('"active"')
+        wait_for(lambda: re.search('"active"|release the grip, then', json.dumps(self.status)), lambda: self.status)
+        if '"active"' not in json.dumps(self.status):
+            # A press just after a gap in the samples, such as a reconnect, does not count. Do as the status says.
+            self.hold(grip=0)
+            self.shows("press and hold the grip")
+            self.hold(grip=1)
+            self.shows('"active"')
         for _ in range(15):
             x, y, *rest = self.hand["pose"]
             self.hold(pose=[x, y + metres / 15, *rest])
