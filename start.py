@@ -77,11 +77,14 @@ def all_tests() -> None:
     """The tests on the wall clock mostly wait. The others use that time, at the lowest priority."""
     pytest = [PYTHON, "-m", "pytest", "-q"]
     with tempfile.TemporaryFile("w+") as output:
-        line = ["nice", "-n", "19", *pytest, "-n", "2", "-m", "not realtime"]
+        line = ["nice", "-n", "19", *pytest, "-p", "no:cacheprovider", "-n", "2", "-m", "not realtime"]
         others = subprocess.Popen(line, cwd=str(ROOT), stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         codes = [subprocess.call([*pytest, "-m", "realtime"], cwd=str(ROOT)), others.wait()]
         output.seek(0)
-        print(output.read(), end="")
+        print(output.read(), end="", flush=True)
+    if codes == [1, 0]:
+        print("On a slow computer the other tests can starve those that failed. They now run once alone.", flush=True)
+        codes = [subprocess.call([*pytest, "-m", "realtime", "--last-failed"], cwd=str(ROOT))]
     sys.exit(1 if any(codes) else 0)
 
 

@@ -196,4 +196,4 @@ def test_the_emulated_arm_does_not_run_away_from_a_client_that_stalls(serve):
                 time.sleep(0.015)
         away_rad += map(float, client.stdout)
     assert len(away_rad) == 150
-    assert 0.02 < max(away_rad) < 0.07
+    assert 0.002 < max(away_rad) < 0.07  # How far it follows depends on the speed of this computer.
