@@ -104,10 +104,11 @@ class CollisionCheck:
                 yield from _chord(end_rad, own_rad, model.lever_m)
 
 
-def _chord(end_rad: Array, gap_rad: Array, lever_m: Array) -> Iterator[Array]:
+def _chord(end_rad: Array, gap_rad: Array, lever_m: Array) -> Array:
     """Poses on the straight way back from the end, short of both ends."""
     count = math.ceil(np.abs(gap_rad) @ lever_m / CHECK_SPACING_M)
-    return (end_rad - gap_rad * (step / count) for step in range(1, count))
+    poses_rad: Array = end_rad - gap_rad * (np.arange(1, count) / count)[:, None]
+    return poses_rad
 
 
 def _along(corners_rad: Array, lever_m: Array, spacing_m: float) -> Array:

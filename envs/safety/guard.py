@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from assets.base.schema import Array
 from assets.rig import Rig
 from assets.servo import Servo
@@ -70,6 +72,8 @@ class Guard:
             # With no share it still brakes, but if it can, in a way that keeps the TCP's speed limits.
             for share in (1.0, 0.5, 0.0):
                 slowed, _ = self._workspaces[name].slowed(chosen[name] + share * (velocity - chosen[name]))
+                if np.array_equal(slowed, chosen[name]) and not share:  # shortcut
+                    break  # It brakes this way whatever a check would find.
                 trial = chosen | {name: slowed}
                 breach = self._workspaces[name].breach(trial[name])
                 obstacle = self._collisions.obstacle(trial) if self._collisions else None
