@@ -112,6 +112,18 @@ def test_an_obstacle_between_the_lagging_arm_and_its_command_holds_the_command()
         assert ("plate" in causes(guarded)) == blocked
 
 
+def test_an_obstacle_comes_before_the_tcp_speed_limit():
+    # Too fast a TCP slows its joints in proportion. Before an obstacle, each brakes as hard as it may.
+    rig = rig_with(((0.75, -0.35, 0.24), (0.05, 0.002, 0.1)), workspace=FREE | {"speed_m_s": 0.1})
+    for measured_deg, blocked in ((-30, False), (30, True)):
+        guard, limiter = guard_at(rig, turned(-30), 0)
+        limiter.velocity_rad_s = np.array([-0.5, 0, 0, 0, 0, 0, 1.5])
+        limiter.update_window()
+        hardest_rad_s = limiter.window.braking_velocity()
+        guard.apply({"right": turned(-60)}, {"right": turned(measured_deg)})
+        assert np.allclose(limiter.velocity_rad_s, hardest_rad_s) == blocked
+
+
 def test_an_obstacle_that_only_the_braking_path_meets_holds_the_command():
     guard, _ = guard_at(rig_with(((0.75, -0.35, 0.24), (0.05, 0.002, 0.1))), turned(15), -3)
     guarded = guard.apply({"right": turned(-170)}, {"right": turned(-30)})
