@@ -33,6 +33,20 @@ class Braking:
         distance_rad: Array = mean_rad_s * steps * self._dt_s
         return distance_rad
 
+    def hard_way_rad(self, velocity_rad_s: Array) -> Array:
+        """Covered so far by a step at this velocity and by each that follows, one row per step."""
+        cycles = np.arange(self.cycles(velocity_rad_s).max() + 1)
+        return velocity_rad_s * self._dt_s + self.distance_rad(velocity_rad_s, cycles)
+
+    def even_cycles(self, velocity_rad_s: Array) -> float:
+        """If all joints slow down in proportion, each step takes one part in this many off the velocity."""
+        return float(np.abs(velocity_rad_s / self.change_rad_s).max(initial=1))
+
+    def even_way_rad(self, velocity_rad_s: Array) -> Array:
+        """As `hard_way_rad`, if all joints slow down in proportion."""
+        cycles = self.even_cycles(velocity_rad_s)
+        return np.outer((1 - np.arange(cycles) / cycles).cumsum(), velocity_rad_s * self._dt_s)
+
     def reach_rad(self, velocity_rad_s: Array) -> Array:
         """A quick bound: a step at this velocity and the braking after it go no further."""
         reach_rad: Array = velocity_rad_s * (np.abs(velocity_rad_s) * self._half_per_rad_s2 + self._dt_s)

@@ -69,16 +69,22 @@ class Guard:
         """From all arms braking, each in turn gets the velocity that it wants, or half the change, if that is safe."""
         chosen = {name: self._limiters[name].window.braking_velocity() for name in wanted}
         for name, velocity in wanted.items():
+            if self._workspaces[name].must_brake_evenly():
+                trial = chosen | {name: self._limiters[name].window.even_braking_velocity()}
+                if not self._obstacle(trial):
+                    chosen = trial
             # With no share it still brakes, but if it can, in a way that keeps the TCP's speed limits.
             for share in (1.0, 0.5, 0.0):
                 slowed, _ = self._workspaces[name].slowed(chosen[name] + share * (velocity - chosen[name]))
                 if np.array_equal(slowed, chosen[name]) and not share:  # shortcut
                     break  # It brakes this way whatever a check would find.
                 trial = chosen | {name: slowed}
-                breach = self._workspaces[name].breach(trial[name])
-                obstacle = self._collisions.obstacle(trial) if self._collisions else None
+                breach, obstacle = self._workspaces[name].breach(trial[name]), self._obstacle(trial)
                 if not (breach or obstacle):
                     chosen = trial
                     break
                 limits[name].extend(filter(None, (breach, obstacle)))
         return chosen
+
+    def _obstacle(self, velocities: Mapping[str, Array]) -> Limit | None:
+        return self._collisions.obstacle(velocities) if self._collisions else None

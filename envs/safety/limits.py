@@ -41,6 +41,10 @@ class Window(NamedTuple):
         """The next velocity if every joint brakes as hard as it may."""
         return self.clip(np.zeros_like(self.velocity_rad_s))
 
+    def even_braking_velocity(self) -> Array:
+        """The next velocity if all joints slow down in proportion, so that they stop together."""
+        return self.clip(self.velocity_rad_s * (1 - 1 / self.braking.even_cycles(self.velocity_rad_s)))
+
     def resting_rad(self) -> Array:
         """Where the commands end if every joint brakes from the next cycle on."""
         return self.position_rad + self.braking.distance_rad(self.velocity_rad_s)

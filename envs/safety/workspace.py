@@ -82,8 +82,7 @@ class WorkspaceCheck:
         slow_rad_s = self._window.braking_velocity()
         if max(self._speed_shares(slow_rad_s)) > _SPEED_AIM:
             # Joints that cancel each other's motion must slow down in proportion, or the TCP would speed up.
-            last_rad_s, change_rad_s = self._window.velocity_rad_s, self._window.braking.change_rad_s
-            slow_rad_s = self._window.clip(last_rad_s * (1 - 1 / np.abs(last_rad_s / change_rad_s).max(initial=1)))
+            slow_rad_s = self._window.even_braking_velocity()
         # Speed is convex in the velocity, so it is below the straight line between these two.
         slow, fast = max(self._speed_shares(slow_rad_s)), max(shares)
         part = (_SPEED_AIM - slow) / (fast - slow) if slow < _SPEED_AIM else 0.0
@@ -96,17 +95,33 @@ class WorkspaceCheck:
         return min(self._last_room_m) - travel_m
 
     def breach(self, velocity_rad_s: Array) -> Limit | None:
-        """The face that the TCP would pass, in a step at this velocity or in the braking after it."""
-        window, step_rad = self._window, velocity_rad_s * self._dt_s
-        cycles = np.arange(window.braking.cycles(velocity_rad_s).max() + 1)
-        offsets_rad = step_rad + window.braking.distance_rad(velocity_rad_s, cycles)
-        along_m = (np.abs(offsets_rad) @ self._lever_m).tolist()
-        allowed_m, row = [min(room, 0.0) - _ROUNDING_M for room in self._last_room_m], 0
+        """The face that the TCP would pass, in a step at this velocity or in the braking after it.
+
+        On its way back in, hard braking can turn the TCP outward again, since some joints stop before others. Even
+        braking must then avoid that. An obstacle can still force hard braking, which must end no further out than now.
+        """
+        braking = self._window.braking
+        hard_rad = braking.hard_way_rad(velocity_rad_s)
+        if not self._passed(hard_rad):
+            return None
+        return self._passed(hard_rad, may_turn_back=True) or self._passed(braking.even_way_rad(velocity_rad_s))
+
+    def must_brake_evenly(self) -> bool:
+        """Whether hard braking from now on would pass a face, and even braking would not."""
+        window = self._window
+        if not self._passed(window.braking.hard_way_rad(window.braking_velocity())):
+            return False
+        return not self._passed(window.braking.even_way_rad(window.even_braking_velocity()))
+
+    def _passed(self, way_rad: Array, may_turn_back: bool = False) -> Limit | None:
+        """The first face that a step of this way passes, or goes further beyond."""
+        along_m, rooms_m, row = (np.abs(way_rad) @ self._lever_m).tolist(), self._last_room_m, 0
         while row < len(along_m):
-            rooms_m = room_m(self._space, self._pose(window.position_rad + offsets_rad[row]))
-            spares_m = [room - allowed for room, allowed in zip(rooms_m, allowed_m, strict=True)]
-            if (spare_m := min(spares_m)) < 0:
+            before_m = self._last_room_m if may_turn_back else rooms_m
+            rooms_m = room_m(self._space, self._pose(self._window.position_rad + way_rad[row]))
+            spares_m = [room - min(before, 0.0) for room, before in zip(rooms_m, before_m, strict=True)]
+            if (spare_m := min(spares_m)) < -_ROUNDING_M:
                 return FACES[spares_m.index(spare_m)]
             # The TCP cannot get to a face in less travel than its distance from it.
-            row = bisect.bisect_right(along_m, along_m[row] + spare_m)
+            row = bisect.bisect_right(along_m, along_m[row] + min(rooms_m), lo=row + 1)
         return None

@@ -40,3 +40,19 @@ def test_the_slope_is_that_of_the_distance_and_never_negative():
     growth_rad = stepped_rad(velocity_rad_s + half_rad_s)[-1] - stepped_rad(velocity_rad_s - half_rad_s)[-1]
     assert BRAKING.slope_s(velocity_rad_s) == pytest.approx(growth_rad / (2 * half_rad_s))
     assert (BRAKING.slope_s(np.zeros(3)) == 0).all()
+
+
+@pytest.mark.parametrize("velocity_rad_s", VELOCITIES_RAD_S)
+def test_the_hard_way_is_a_step_and_all_the_braking_after_it(velocity_rad_s):
+    way_rad, expected_rad = BRAKING.hard_way_rad(velocity_rad_s), velocity_rad_s * DT_S + stepped_rad(velocity_rad_s)
+    assert way_rad == pytest.approx(expected_rad[: len(way_rad)])
+    assert way_rad[-1] == pytest.approx(expected_rad[-1])
+
+
+@pytest.mark.parametrize("velocity_rad_s", VELOCITIES_RAD_S)
+def test_the_even_way_is_that_of_slowing_in_proportion_step_by_step(velocity_rad_s):
+    steps_rad_s = [velocity_rad_s]
+    while steps_rad_s[-1].any():
+        steps_rad_s.append(steps_rad_s[-1] * (1 - 1 / BRAKING.even_cycles(steps_rad_s[-1])))
+    assert BRAKING.even_way_rad(velocity_rad_s) == pytest.approx(np.cumsum(steps_rad_s[:-1], axis=0) * DT_S)
+    assert (np.abs(np.diff(steps_rad_s, axis=0)) < BRAKING.change_rad_s + 1e-12).all()

@@ -328,3 +328,32 @@ def test_joint_commands_keep_the_workspace_and_the_tcp_speed(enabled):
     assert 0.149 < points_m[:, 1].max() <= 0.15
     assert 0.29 < np.linalg.norm(np.diff(points_m, axis=0), axis=1).max() * 90 <= 0.3
     assert kinds >= {LimitKind.WORKSPACE_BOX, LimitKind.TCP_SPEED}
+
+
+def coming_back(*boxes):
+    """J1 brings the TCP back toward the workspace. J5 is faster, and takes it out by less."""
+    rig = rig_with(*boxes, workspace=FREE | {"max_m": [2, -0.1, 2]})
+    guard, limiter = guard_at(rig, np.radians([0, 25, 0, 80, 0, 30, 0]), 0)
+    limiter.velocity_rad_s = np.array([-0.5, 0, 0, 0, 0.8, 0, 0])
+    limiter.update_window()
+    return guard, limiter, Kinematics(rig.arm("right")).tcp_pose
+
+
+def test_an_arm_that_is_held_on_its_way_back_in_does_not_turn_outward():
+    guard, limiter, tcp_pose = coming_back()
+    outward_rad, ys_m = limiter.position_rad + np.radians([60, 0, 0, 0, 90, 0, 0]), []
+    for _ in range(30):
+        ys_m.append(tcp_pose(limiter.position_rad)[1])
+        guard.apply({"right": outward_rad}, {"right": limiter.position_rad})
+        limiter.update_window()
+    assert np.diff(ys_m).max() < 1e-9
+    assert not limiter.velocity_rad_s.any()
+
+
+def test_an_obstacle_comes_before_even_braking():
+    guard, limiter, _ = coming_back(((0.3, -0.6, 0.24), (0.3, 0.002, 0.3)))
+    hardest_rad_s = limiter.window.braking_velocity()
+    behind_the_plate_rad = limiter.position_rad - np.radians([90, 0, 0, 0, 0, 0, 0])
+    guarded = guard.apply({"right": limiter.position_rad}, {"right": behind_the_plate_rad})
+    assert "plate" in causes(guarded)
+    assert limiter.velocity_rad_s == pytest.approx(hardest_rad_s)

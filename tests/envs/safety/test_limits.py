@@ -213,3 +213,12 @@ def test_narrowed_bounds_are_braked_for_never_widen_the_range_and_can_be_lifted(
 def test_bounds_that_are_misshapen_or_crossed_are_refused(bounds_rad):
     with pytest.raises(ValueError, match="bounds_rad must be"):
         JointLimiter(LIMITS, DT).narrow(bounds_rad)
+
+
+def test_even_braking_stops_all_joints_together_and_keeps_their_ranges():
+    limiter = JointLimiter(LIMITS, DT)
+    limiter.velocity_rad_s = np.array([2, -0.5, 0, 0, 0, 0, 0.5])
+    limiter.position_rad = np.eye(7)[6] * (LIMITS.upper_rad - 0.01)
+    limiter.update_window()
+    even_rad_s, hard_rad_s = limiter.window.even_braking_velocity(), limiter.window.braking_velocity()
+    assert even_rad_s[[0, 1, 6]] == pytest.approx([hard_rad_s[0], -hard_rad_s[0] / 4, hard_rad_s[6]])

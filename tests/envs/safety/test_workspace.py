@@ -156,3 +156,33 @@ def test_an_arm_that_is_outside_may_stay_or_come_back():
     assert [check.breach(speed * J1) for speed in (-1, 0, 0.001)] == [None, None, BOX]
     check, _ = check_at(cylinder_radius_m=RADIUS_M + 0.05)
     assert [check.breach(speed * np.eye(7)[3]) for speed in (-0.1, 0.1)] == [None, CYLINDER]
+
+
+def test_an_arm_on_its_way_back_may_not_swing_out_again():
+    # It passes the x axis, where it is least far outside, and would rest less far out than it is now.
+    check, _ = check_at(DOWN - 0.3 * J1, min_m=(RADIUS_M + 0.01, -1, 0))
+    assert [check.breach(speed * J1) for speed in (1.5, 2.2)] == [None, BOX]
+
+
+def back_in_against_j5(j5_rad_s):
+    """J1 brings the TCP back. J5 is faster and takes it out, by less. Under hard braking it is the last to stop."""
+    velocity_rad_s = -0.5 * J1 + j5_rad_s * np.eye(7)[4]
+    return check_at(np.radians([0, 25, 0, 80, 0, 30, 0]), velocity_rad_s, **up_to(-0.1))[0], velocity_rad_s
+
+
+@pytest.mark.parametrize(("j5_rad_s", "breach"), [(0.8, None), (1.2, BOX)])
+def test_an_arm_may_come_back_if_even_braking_keeps_its_gain_and_hard_braking_loses_no_more(j5_rad_s, breach):
+    check, velocity_rad_s = back_in_against_j5(j5_rad_s)
+    assert check.breach(velocity_rad_s) == breach
+
+
+@pytest.mark.parametrize(("j5_rad_s", "evenly"), [(0, False), (0.8, True), (2.5, False)])
+def test_joints_brake_evenly_only_where_that_alone_keeps_the_tcp_from_going_out(j5_rad_s, evenly):
+    assert back_in_against_j5(j5_rad_s)[0].must_brake_evenly() == evenly
+
+
+def test_an_arm_that_is_inside_needs_room_for_hard_braking_only():
+    check, window = check_at(**up_to(0.015))
+    velocity_rad_s = 0.5 * J1 + 2 * J7
+    assert TCP(DOWN + window.braking.even_way_rad(velocity_rad_s)[-1])[1] > 0.015
+    assert check.breach(velocity_rad_s) is None
