@@ -33,10 +33,13 @@ class Braking:
         distance_rad: Array = mean_rad_s * steps * self._dt_s
         return distance_rad
 
+    def end_rad(self, start_rad: Array | float, velocity_rad_s: Array, cycles: Array | None = None) -> Array:
+        """Where a step at this velocity and the braking after it lead. `cycles` is as in `distance_rad`."""
+        return start_rad + velocity_rad_s * self._dt_s + self.distance_rad(velocity_rad_s, cycles)
+
     def hard_way_rad(self, velocity_rad_s: Array) -> Array:
         """Covered so far by a step at this velocity and by each that follows, one row per step."""
-        cycles = np.arange(self.cycles(velocity_rad_s).max() + 1)
-        return velocity_rad_s * self._dt_s + self.distance_rad(velocity_rad_s, cycles)
+        return self.end_rad(0.0, velocity_rad_s, np.arange(self.cycles(velocity_rad_s).max() + 1))
 
     def even_cycles(self, velocity_rad_s: Array) -> float:
         """If all joints slow down in proportion, each step takes one part in this many off the velocity."""

@@ -52,6 +52,7 @@ class CollisionCheck:
         self._coasting = {name: self._speed(name, measured_rad[name]) for name in self._limiters.keys() - velocities}
         self._start_rad, self._measured_rad = self._sent_rad(0), self._model.stack(measured_rad)
         self._last_measured_rad = measured_rad
+        self._depths_m: Array | None = None  # Of each pair inside its margin. Few cycles need them.
         end_rad = self._start_rad + self._braking.reach_rad(self._model.stack({**velocities, **self._coasting}))
         # On all paths, each joint stays between these.
         corners_rad = np.array([self._start_rad, self._measured_rad, end_rad, *map(self._sent_rad, self._ages)])
@@ -63,9 +64,10 @@ class CollisionCheck:
     def obstacle(self, velocities: Mapping[str, Array]) -> Limit | None:
         """An arm that is already inside a margin may do whatever makes that no worse."""
         model = self._model
-        allowed_m = -np.minimum(model.spare_m(self._start_rad), model.spare_m(self._measured_rad))
-        path_rad = self._path(velocities, FINE_SPACING_M if allowed_m.any() else CHECK_SPACING_M)
-        pair = model.first_obstacle(path_rad, allowed_m)
+        if self._depths_m is None:  # shortcut
+            self._depths_m = -np.minimum(model.spare_m(self._start_rad), model.spare_m(self._measured_rad))
+        path_rad = self._path(velocities, FINE_SPACING_M if self._depths_m.any() else CHECK_SPACING_M)
+        pair = model.first_obstacle(path_rad, self._depths_m)
         return Limit(LimitKind.COLLISION, pair) if pair else None
 
     def _sent_rad(self, age: int) -> Array:
@@ -77,15 +79,12 @@ class CollisionCheck:
         plausible: Array = velocity_rad_s * (np.abs(velocity_rad_s) < 2 * self._limiters[name].limits.speed_rad_s)
         return plausible
 
-    def _end_rad(self, velocity_rad_s: Array, cycles: Array | None = None) -> Array:
-        return self._start_rad + velocity_rad_s * self._dt_s + self._braking.distance_rad(velocity_rad_s, cycles)
-
     def _path(self, velocities: Mapping[str, Array], spacing_m: float) -> Iterator[Array]:
         """Poses along a step at these velocities and the braking after it, the far end first."""
         model, velocity_rad_s = self._model, self._model.stack({**velocities, **self._coasting})
-        end_rad = self._end_rad(velocity_rad_s)
+        end_rad = self._braking.end_rad(self._start_rad, velocity_rad_s)
         yield end_rad
-        braking_rad = self._end_rad(velocity_rad_s, self._cycles)
+        braking_rad = self._braking.end_rad(self._start_rad, velocity_rad_s, self._cycles)
         yield braking_rad[0]
         yield from _along(np.vstack([self._start_rad, braking_rad]), model.lever_m, spacing_m)
         gap_rad = end_rad - self._measured_rad

@@ -100,16 +100,23 @@ class WorkspaceCheck:
         On its way back in, hard braking can turn the TCP outward again, since some joints stop before others. Even
         braking must then avoid that. An obstacle can still force hard braking, which must end no further out than now.
         """
+        if self.clear_by_m(velocity_rad_s) > 0:  # shortcut
+            return None
         braking = self._window.braking
         hard_rad = braking.hard_way_rad(velocity_rad_s)
-        if not self._passed(hard_rad):
+        face = self._passed(hard_rad)
+        if face is None:
             return None
+        if min(self._last_room_m) >= 0:  # shortcut
+            return face
         return self._passed(hard_rad, may_turn_back=True) or self._passed(braking.even_way_rad(velocity_rad_s))
 
     def must_brake_evenly(self) -> bool:
         """Whether hard braking from now on would pass a face, and even braking would not."""
-        window = self._window
-        if not self._passed(window.braking.hard_way_rad(window.braking_velocity())):
+        window, hard_rad_s = self._window, self._window.braking_velocity()
+        if self.clear_by_m(hard_rad_s) > 0:  # shortcut
+            return False
+        if not self._passed(window.braking.hard_way_rad(hard_rad_s)):
             return False
         return not self._passed(window.braking.even_way_rad(window.even_braking_velocity()))
 

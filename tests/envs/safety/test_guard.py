@@ -75,6 +75,22 @@ def test_an_arm_that_starts_inside_a_margin_can_leave_but_not_go_deeper():
     assert arms.states["right"].sent.joints_rad == pytest.approx(DOWN)
 
 
+@pytest.mark.parametrize("servo", ["fast", "slow"])
+def test_hostile_targets_take_an_arm_no_deeper_into_a_margin_than_it_started(servo):
+    rig, rng = rig_with(margin_m=0.04), np.random.default_rng(0)
+    arms, model = Arms(rig=rig, servo=servo), CollisionModel(rig, ["right"])
+    apart = filter(CollisionModel(rig_with(), ["right"]).is_clear, DOWN + rng.uniform(-0.9, 0.9, (500, 7)))
+    starts = (each for each in apart if model.spare_m(each).min() < -0.01)
+    for start in (next(starts) for _ in range(4)):
+        arms.reset({"right": start})
+        spares_m = []
+        for target in np.repeat(start + rng.normal(size=(6, 7)) * 0.6, 12, axis=0):
+            spares_m.append(model.spare_m(arms.send({"right": Command(target)})["right"].joints_rad))
+            arms.finish_cycle()
+        assert (spares_m >= model.spare_m(start) - 1e-9).all()
+        assert np.min(spares_m, axis=1).max() > model.spare_m(start).min() + 0.001
+
+
 def test_one_arm_goes_on_while_the_other_is_blocked():
     arms, free = Arms(arm="both", rig=rig_with()), np.radians([60, 10, 0, 60, 0, 40, 0])
     drive(arms, {"left": DOWN, "right": DOWN}, {"left": free, "right": np.radians([0, 90, 0, 60, 0, 30, 0])}, 80)

@@ -181,8 +181,15 @@ def test_joints_brake_evenly_only_where_that_alone_keeps_the_tcp_from_going_out(
     assert back_in_against_j5(j5_rad_s)[0].must_brake_evenly() == evenly
 
 
-def test_an_arm_that_is_inside_needs_room_for_hard_braking_only():
-    check, window = check_at(**up_to(0.015))
+def test_far_from_every_face_nothing_is_refused_and_braking_is_hard():
+    check, _ = check_at(velocity_rad_s=0.1 * J1)
+    assert check.breach(0.1 * J1) is None
+    assert not check.must_brake_evenly()
+
+
+@pytest.mark.parametrize("floor_m", [0, 0.5], ids=["inside", "below the floor"])
+def test_an_arm_that_hard_braking_keeps_from_going_out_needs_no_room_for_even_braking(floor_m):
+    check, window = check_at(min_m=(-1, -1, floor_m), **up_to(0.015))
     velocity_rad_s = 0.5 * J1 + 2 * J7
     assert TCP(DOWN + window.braking.even_way_rad(velocity_rad_s)[-1])[1] > 0.015
     assert check.breach(velocity_rad_s) is None
