@@ -74,10 +74,10 @@ def demo(arguments: "list[str]") -> None:
 
 
 def all_tests() -> None:
-    """The tests on the wall clock mostly wait. The others use that time, at the lowest priority."""
+    """The tests on the wall clock mostly wait. The others use that time, at the lowest priority; some wait too."""
     pytest = [PYTHON, "-m", "pytest", "-q"]
     with tempfile.TemporaryFile("w+") as output:
-        line = ["nice", "-n", "19", *pytest, "-p", "no:cacheprovider", "-n", "2", "-m", "not realtime"]
+        line = ["nice", "-n", "19", *pytest, "-p", "no:cacheprovider", "-n", "3", "-m", "not realtime"]
         others = subprocess.Popen(line, cwd=str(ROOT), stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         codes = [subprocess.call([*pytest, "-m", "realtime"], cwd=str(ROOT)), others.wait()]
         output.seek(0)

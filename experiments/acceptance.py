@@ -45,6 +45,8 @@ class Options:
     """A rig file or a bundled rig's name. Unset: rig.yaml here, or else the default rig."""
     solver_rig: str | None = None
     """The rig that the solvers are told of, to see what a wrong tool does. Unset: the same."""
+    judged_only: bool = False
+    """Skip the cases that are only reported. The verdict is the same, in under half of the time."""
 
 
 class Case(NamedTuple):
@@ -86,6 +88,8 @@ def measure(options: Options, rig: Rig, arm: str) -> list[Result]:
     bundled, random = bundled_holds(rig, arm), list(random_holds(rig, arm, options.holds, options.seed))
     results = []
     for case in CASES:
+        if options.judged_only and not case.judged:
+            continue
         simulated = rig.with_arm(arm, speed_scale=HARDWARE_SPEED_SCALE) if case.uncalibrated else rig
         arms = Arms(arm=arm, rig=simulated, servo=case.servo)
         believed = Arms(
@@ -119,6 +123,8 @@ def _plot(results: Sequence[Result], period_ms: float, path: Path) -> None:
     holds, times = figure.subplots(1, 2)
     for case, colour, marker in zip(CASES, ("#0072B2", "#009E73", "#E69F00", "#CC79A7"), "o^sx", strict=True):
         own = [result for result in results if result.case == case]
+        if not own:
+            continue
         errors = np.maximum(np.vstack([result.errors for result in own]), 1e-3)
         holds.loglog(*errors.T, marker, color=colour, markersize=3, alpha=0.7, label=case.label)
         label = f"{case.label}: {sum(result.overruns for result in own)} overruns"

@@ -16,7 +16,9 @@ def test_holds_are_judged_half_a_second_after_the_target_stops():
 def test_a_wrong_tool_length_fails_it(length_m, code):
     Path("one.yaml").write_text("arms: {left: absent}")
     Path("told.yaml").write_text(f"arms: {{left: absent, right: {{tool: {{tcp: [0, 0, {length_m}, 0, 0, 0, 1]}}}}}}")
-    assert main(["--holds", "1", "--rig", "one.yaml", "--solver-rig", "told.yaml", "--out", "."]) == code
-    row = json.loads(Path("acceptance.json").read_text())["results"][0]
-    assert row["worst_mm"] == pytest.approx((length_m - 0.16) * 1e3, abs=0.5)
+    rigs = ["--rig", "one.yaml", "--solver-rig", "told.yaml"]
+    assert main([*rigs, "--holds", "1", "--judged-only", "--out", "."]) == code
+    rows = json.loads(Path("acceptance.json").read_text())["results"]
+    assert [row["judged"] for row in rows] == [True, True]
+    assert rows[0]["worst_mm"] == pytest.approx((length_m - 0.16) * 1e3, abs=0.5)
     assert Path("acceptance.png").stat().st_size > 10_000
