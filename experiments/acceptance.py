@@ -46,7 +46,7 @@ class Options:
     solver_rig: str | None = None
     """The rig that the solvers are told of, to see what a wrong tool does. Unset: the same."""
     judged_only: bool = False
-    """Skip the cases that are only reported. The verdict is the same, in under half of the time."""
+    """Skip the cases that are only reported. The verdict is the same."""
 
 
 class Case(NamedTuple):
